@@ -1,0 +1,3 @@
+from lrtools.commands import main
+
+main(prog_name="lrtools")

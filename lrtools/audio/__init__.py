@@ -1,0 +1,1 @@
+"""Recordings in any format, as blocks of mono samples at one rate."""

@@ -1,0 +1,73 @@
+"""The command line. A command's module is imported only when that command runs."""
+
+from importlib import import_module
+
+import click
+from click.shell_completion import CompletionItem
+
+from lrtools import __version__
+
+# Each command is `command` in the module of its name. The summaries here let `--help` import none.
+SECTIONS = {
+    "From folders of audio to an answer": {
+        "train": "Train a model on a corpus, and say what error to expect.",
+        "identify": "Say which language is spoken in audio files.",
+        "evaluate": "Measure a model on a labelled corpus.",
+    },
+    "One step at a time": {
+        "prepare-data": "Turn a corpus into Kaldi data directories.",
+        "compute-sdc": "Compute cepstra and shifted deltas of the speech frames.",
+        "train-ubm": "Train the universal background model.",
+        "acc-stats": "Accumulate each utterance's statistics.",
+        "estimate-phi": "Estimate the data-dependent relevance factor.",
+        "map-adapt": "Turn statistics into supervectors.",
+        "train-svm": "Train one SVM a language.",
+        "score": "Score vectors with the SVMs.",
+        "train-feat-transform": "Train a discriminative feature transform a language.",
+        "score-transformed": "Score features with each language's transform and SVM.",
+        "calibrate": "Calibrate and fuse scores into detection log-likelihood ratios.",
+        "eval-eer": "Measure EER, Cavg, Cllr and accuracy.",
+    },
+    "Recipes and clusters": {
+        "run": "Run an array of jobs, here or on Slurm.",
+    },
+    "Files": {
+        "info": "Describe a model, table or score file.",
+    },
+}
+SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUMMARIES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in SUMMARIES:
+            return None
+        return import_module(f"{__name__}.{name.replace('-', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, summaries in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:20}", text) for name, text in summaries.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [name for name in SUMMARIES if name.startswith(incomplete)]
+        commands = [CompletionItem(name, help=SUMMARIES[name]) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="lrtools")
+def main() -> None:
+    """Spoken language recognition. `lrtools COMMAND --help` explains a command.
+
+    \b
+    Example:
+      lrtools train corpus/ my.model
+      lrtools identify my.model call.wav
+    """

@@ -1,0 +1,91 @@
+"""What every command shares: `--config`, `--num-threads`, logging, and clean failure."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from lrtools.commands.config import expand_booleans, load_config
+from lrtools.errors import LrtoolsError
+from lrtools.runtime.threads import set_num_threads, usable_cores
+
+_CONTEXT = {"show_default": True, "help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class _LogFormat(logging.Formatter):
+    def __init__(self, command_name: str) -> None:
+        super().__init__()
+        self.command_name = command_name
+
+    def format(self, record: logging.LogRecord) -> str:
+        level = "warning: " if record.levelno >= logging.WARNING else ""
+        clear_bar = "\r\033[K" if sys.stderr.isatty() else ""
+        return f"{clear_bar}{self.command_name}: {level}{record.getMessage()}"
+
+
+def _start_logging(command_name: str, quiet: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_LogFormat(command_name))
+    logger = logging.getLogger("lrtools")
+    logger.handlers = [handler]
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+class Command(click.Command):
+    """Use as `@click.command(NAME, cls=Command)`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs["context_settings"] = _CONTEXT | (kwargs.get("context_settings") or {})
+        super().__init__(*args, **kwargs)
+        shared = [
+            click.Option(
+                ["--config"],
+                type=click.Path(dir_okay=False),
+                multiple=True,
+                is_eager=True,
+                expose_value=False,
+                callback=load_config,
+                help="File of --option=value lines. The command line, or a later file, wins.",
+            ),
+            click.Option(
+                ["--num-threads"],
+                type=click.IntRange(1, 4096),
+                metavar="N",
+                show_default="the cores that this process may use",
+                help="Threads to compute with.",
+            ),
+            click.Option(["--quiet", "-q"], is_flag=True, help="Log warnings only."),
+        ]
+        own = {param.name for param in self.params}
+        self._shared = [option for option in shared if option.name not in own]
+        self.params += self._shared
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(
+            ctx, expand_booleans(self, args) if ctx.allow_interspersed_args else args
+        )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        shared = {option.name: ctx.params.pop(option.name or "", None) for option in self._shared}
+        if "num_threads" in shared:
+            set_num_threads(shared["num_threads"] or usable_cores())
+        _start_logging(ctx.command_path.removeprefix("lrtools "), bool(shared.get("quiet")))
+        for stop in (signal.SIGTERM, signal.SIGHUP):  # Unwinding removes half-written files.
+            if signal.getsignal(stop) == signal.SIG_DFL:
+                signal.signal(stop, lambda number, _: sys.exit(128 + number))
+        try:
+            return super().invoke(ctx)
+        except LrtoolsError as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(
+                f"out of memory ({error}); give the job more memory, or less data"
+            ) from error
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # No flush at exit
+            sys.exit(1)
+        except OSError as error:
+            raise click.ClickException(f"{error}; check the path and the free space") from error

@@ -1,0 +1,77 @@
+"""Arguments and options that several commands have."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from typing import Any, Literal, get_args, get_origin
+
+import click
+import msgspec
+from msgspec.inspect import FloatType, IntType, UnionType, type_info
+
+from lrtools.settings import Settings
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class _OutputFile(click.Path):
+    """Refuses a place that cannot be written before the work, not after it."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        folder = os.path.abspath(value)
+        while not os.path.exists(folder):
+            folder = os.path.dirname(folder)
+        if folder != os.path.abspath(value) and not (
+            os.path.isdir(folder) and os.access(folder, os.W_OK)
+        ):
+            self.fail(f"{folder} is not a folder that you can write in.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+# A missing input is bad data (status 1), so the readers report it, not click.
+InputPath = click.Path(allow_dash=True, readable=False)
+OutputFile = _OutputFile(dir_okay=False, allow_dash=True, readable=False)
+OutputDir = _OutputFile(file_okay=False, readable=False)
+TableName = InputPath  # A Kaldi specifier, completed by the shell as a path
+
+groups_option = click.option(
+    "--groups", type=InputPath, help="Two columns: utterance and group, such as a nominal duration."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _click_type(annotation: Any) -> Any:
+    if get_origin(annotation) is Literal:
+        return click.Choice(get_args(annotation))
+    info = type_info(annotation)
+    info = info.types[0] if isinstance(info, UnionType) else info
+    return int if isinstance(info, IntType) else float if isinstance(info, FloatType) else str
+
+
+def settings_options(group: type[Settings], argument: str = "settings", **helps: str) -> Decorator:
+    """Give a command an option for each named field of `group`, and pass it them as one value."""
+    fields = {field.name: field for field in msgspec.structs.fields(group)}
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def with_settings(**params: Any) -> Any:
+            values = {fields[name].encode_name: params.pop(name) for name in helps}
+            try:
+                settings = msgspec.convert(values, group)
+            except msgspec.ValidationError as error:
+                message = re.sub(r"(.*) - at `\$\.(.*)`", r"--\2: \1", str(error))
+                raise click.UsageError(message.replace("`", "")) from error
+            return function(**params, **{argument: settings})
+
+        for name, text in reversed(helps.items()):
+            field, flag = fields[name], fields[name].encode_name
+            if field.type is bool:
+                option = click.option(f"--{flag}/--no-{flag}", default=field.default, help=text)
+            else:
+                kind = _click_type(field.type)
+                option = click.option(f"--{flag}", type=kind, default=field.default, help=text)
+            option(with_settings)
+        return with_settings
+
+    return decorate

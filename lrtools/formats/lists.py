@@ -1,0 +1,86 @@
+"""Text files, and Kaldi's lists of a key and a value a line."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+
+from lrtools.errors import LrtoolsError
+from lrtools.formats.files import AnyPath, open_input, open_output
+
+
+def decode_text(data: bytes, name: AnyPath) -> str:
+    from charset_normalizer import from_bytes
+
+    # Lists of ids look like noise to the detector, so no amount of noise rules a decoding out.
+    match = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
+    ).best()
+    text = "\0" if match is None else str(match)
+    if "\0" in text:
+        raise LrtoolsError(f"{name} is not text; check the order of the files, or save it as UTF-8")
+    return text
+
+
+def read_text(path: AnyPath) -> str:
+    with open_input(path) as stream:
+        return decode_text(stream.read(), path)
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped, with their numbers."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if stripped := line.strip():
+            yield number, stripped
+
+
+def parse_list(text: str, name: AnyPath, one_word: bool = False) -> dict[str, str]:
+    """Each line's first word and the rest of it, in the order of the file."""
+    values: dict[str, str] = {}
+    for number, line in numbered_lines(text):
+        fields = line.split(None, -1 if one_word else 1)
+        if len(fields) != 2:
+            raise LrtoolsError(
+                f"{name}, line {number}: expected an id and a value, separated by a space or tab, "
+                f"but found '{line[:80]}'; correct or remove the line"
+            )
+        if fields[0] in values:
+            raise LrtoolsError(
+                f"{name}, line {number}: {fields[0]} is listed twice; give each line its own id"
+            )
+        values[fields[0]] = fields[1]
+    return values
+
+
+def read_list(path: AnyPath) -> dict[str, str]:
+    """A list whose values may hold spaces, such as `wav.scp`."""
+    return parse_list(read_text(path), path)
+
+
+def read_labels(path: AnyPath) -> dict[str, str]:
+    """Two columns: an utterance, and its language, group, fold or speaker."""
+    return parse_list(read_text(path), path, one_word=True)
+
+
+def read_languages(path: AnyPath) -> dict[str, str]:
+    """An `utt2lang` file."""
+    languages = read_labels(path)
+    require_distinct(set(languages.values()), path)
+    return languages
+
+
+def require_distinct(languages: Iterable[str], name: AnyPath) -> None:
+    """Refuse two spellings of what is surely one language."""
+    spellings: dict[str, str] = {}
+    for language in sorted(languages):
+        folded = unicodedata.normalize("NFKC", language).casefold()
+        if (other := spellings.setdefault(folded, language)) != language:
+            raise LrtoolsError(f"{name} has both '{other}' and '{language}'; use one spelling")
+
+
+def write_lines(path: AnyPath, lines: Iterable[str]) -> None:
+    with open_output(path) as stream:
+        stream.writelines(f"{line}\n".encode() for line in lines)
+
+
+def write_list(path: AnyPath, values: Mapping[str, object]) -> None:
+    """Write a list in Kaldi's order; code points sort as their UTF-8 bytes do."""
+    write_lines(path, (f"{key} {values[key]}" for key in sorted(values)))

@@ -1,0 +1,228 @@
+"""Kaldi tables, read and written as streams of (key, array)."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import groupby
+from tempfile import NamedTemporaryFile
+from typing import BinaryIO
+
+import numpy as np
+
+from lrtools.errors import LrtoolsError
+from lrtools.formats import ark
+from lrtools.formats.files import open_input, open_output
+from lrtools.formats.lists import decode_text, parse_list
+from lrtools.formats.record import (
+    Lineage,
+    Record,
+    open_recorded_output,
+    read_lineage,
+    require_same_lineage,
+)
+from lrtools.formats.shell import open_command
+from lrtools.formats.specifier import (
+    is_command,
+    is_file,
+    open_source,
+    parse_location,
+    parse_specifier,
+)
+
+Entry = tuple[str, np.ndarray]
+
+_ROWS_PAST_END = 3  # As in Kaldi, for ranges worked out from times
+
+
+class Table:
+    """A table to read. Keys are unique, values finite, and there is at least one."""
+
+    def __init__(self, specifier: str) -> None:
+        parsed = parse_specifier(specifier)
+        if parsed.ark and parsed.scp:
+            raise LrtoolsError(f"{specifier} is for writing; to read, give scp:{parsed.scp}")
+        self.name = specifier
+        self._source = parsed.ark or parsed.scp or ""
+        self.index: dict[str, str] | None = None
+        if parsed.scp:
+            with open_source(parsed.scp) as stream:
+                self.index = parse_list(decode_text(stream.read(), parsed.scp), parsed.scp)
+
+    @cached_property
+    def archives(self) -> list[str]:
+        """The files or commands that hold the values."""
+        if self.index is None:
+            return [self._source]
+        return list({parse_location(location)[0]: None for location in self.index.values()})
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        """What the archives were made from, which must be the same for all of them."""
+        lineage: Lineage = {}
+        first_recorded = ""
+        for path in filter(is_file, self.archives):
+            if other := read_lineage(path, refuse_cut=True):
+                require_same_lineage(first_recorded, lineage, path, other)
+                first_recorded, lineage = first_recorded or path, other | lineage
+        return lineage
+
+    @property
+    def length(self) -> int | None:
+        """The number of entries, where it is known without reading them."""
+        return None if self.index is None else len(self.index)
+
+    @contextmanager
+    def rereadable(self) -> Iterator["Table"]:
+        """This table, or a copy on disk if it is a stream that can be read only once."""
+        if all(map(is_file, self.archives)):
+            yield self
+            return
+        with NamedTemporaryFile(prefix="lrtools-") as spool:
+            for key, array in self:
+                spool.write(key.encode() + b" " + ark.BINARY_MARK + ark.encode_binary(array))
+            spool.flush()
+            copy = Table(f"ark:{spool.name}")
+            copy.name, copy.lineage = self.name, self.lineage
+            yield copy
+
+    def __iter__(self) -> Iterator[Entry]:
+        _ = self.lineage
+        keys: set[str] = set()
+        for key, array in self._read_archive() if self.index is None else self._read_indexed():
+            if key in keys:
+                raise LrtoolsError(f"{self.name} holds {key} twice; give each entry its own key")
+            keys.add(key)
+            if not np.isfinite(array).all():
+                raise LrtoolsError(f"{self.name}: {key} holds NaN or infinity; make it again")
+            yield key, array
+        if not keys:
+            raise LrtoolsError(f"{self.name} is empty; check the command that made it")
+
+    def matrices(self) -> Iterator[Entry]:
+        """Entries as float32 matrices of one width; an empty one is 0 x 0."""
+        return self._of_one_shape(2, "a matrix")
+
+    def vectors(self) -> Iterator[Entry]:
+        """Entries as float32 vectors of one length."""
+        return self._of_one_shape(1, "a vector")
+
+    def _of_one_shape(self, dimensions: int, expected: str) -> Iterator[Entry]:
+        first_key, width = "", 0
+        for key, array in self:
+            if not array.size and dimensions == 2:
+                yield key, np.zeros((0, 0), np.float32)
+                continue
+            if dimensions == 1 and array.ndim == 2 and len(array) == 1:
+                array = array[0]
+            if array.ndim != dimensions or not array.size:
+                raise LrtoolsError(
+                    f"{self.name}: {key} has the shape {array.shape}, where {expected} is needed; "
+                    "check that this is the right table"
+                )
+            if not width:
+                first_key, width = key, array.shape[-1]
+            elif array.shape[-1] != width:
+                raise LrtoolsError(
+                    f"{self.name}: {key} has {array.shape[-1]} columns but {first_key} has "
+                    f"{width}; make the whole table with the same settings"
+                )
+            yield key, array.astype(np.float32, copy=False)
+
+    def _damaged(self, place: str, error: Exception) -> LrtoolsError:
+        return LrtoolsError(
+            f"{self.name}, {place}: {error}; the table is cut or damaged, or the command that "
+            "writes it failed, so make it again"
+        )
+
+    def _read_archive(self) -> Iterator[Entry]:
+        place = "at the start"
+        with open_source(self._source) as stream:
+            try:
+                while key := ark.read_token(stream).decode(errors="replace"):
+                    place = f"at {key[:80]!a}"
+                    yield key, ark.read_object(stream)
+            except ark.ArkError as error:
+                raise self._damaged(place, error) from error
+
+    def _read_indexed(self) -> Iterator[Entry]:
+        assert self.index is not None
+        located = ((key, *parse_location(location)) for key, location in self.index.items())
+        for source, entries in groupby(located, key=lambda entry: entry[1]):
+            with ExitStack() as stack:
+                stream = None if is_command(source) else stack.enter_context(open_input(source))
+                for key, _, offset, ranges in entries:
+                    try:
+                        array = _read_located(stream, source, offset)
+                        yield key, _select(array, ranges) if ranges else array
+                    except ark.ArkError as error:
+                        raise self._damaged(f"at {key} in {source}", error) from error
+
+
+def _read_located(stream: BinaryIO | None, command: str, offset: int) -> np.ndarray:
+    if stream is None:
+        with open_source(command) as pipe:
+            return ark.read_object(pipe)
+    stream.seek(offset)
+    return ark.read_object(stream)
+
+
+def _select(array: np.ndarray, ranges: str) -> np.ndarray:
+    """Apply `rows` or `rows,columns`, each `first:last` with both ends included."""
+    slices = []
+    for axis, text in enumerate(ranges.split(",")):
+        match = re.fullmatch(r"(\d+):(\d+)|:", text)
+        if not match or axis >= array.ndim:
+            raise ark.ArkError(f"[{ranges}] is not a range")
+        size = array.shape[axis]
+        first, last = (int(match[1]), int(match[2])) if match[1] else (0, size - 1)
+        if first > min(last, size - 1) or last >= size + (_ROWS_PAST_END if axis == 0 else 0):
+            raise ark.ArkError(f"the range [{ranges}] is outside the shape {array.shape}")
+        slices.append(slice(first, last + 1))
+    return array[tuple(slices)]
+
+
+def write_table(
+    specifier: str, entries: Iterable[Entry], record: Record, double: bool = False
+) -> int:
+    """Write all the entries, as float32 unless `double`, and return their number."""
+    target = parse_specifier(specifier)
+    if target.ark is None:  # A plain `name.scp`: the values go in `name.ark`.
+        if not specifier.lower().endswith(".scp"):
+            raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
+        assert target.scp
+        path, scp = target.scp[: -len("scp")] + "ark", target.scp
+    else:
+        path, scp = target.ark, target.scp or ""
+    to_file = not path.startswith("|") and is_file(path)
+    if scp and not to_file:
+        raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")
+
+    with ExitStack() as stack:
+        index = stack.enter_context(open_output(scp)) if scp else None
+        stream = stack.enter_context(
+            open_command(path[1:], writing=True)
+            if path.startswith("|")
+            else open_recorded_output(path, record)
+        )
+        # The end of each entry waits for the next one, so that if this process dies, its reader
+        # sees a cut archive and never a shorter one that looks whole.
+        held_back, num_held = b"", 0 if to_file or target.flush else 2
+        count = offset = 0
+        for key, array in entries:
+            label = key.encode() + b" "
+            mark = b"" if target.text else ark.BINARY_MARK
+            body = (ark.encode_text if target.text else ark.encode_binary)(array, double)
+            stream.write(held_back + label + mark)
+            stream.write(memoryview(body)[: len(body) - num_held])
+            held_back = body[len(body) - num_held :]
+            if target.flush:
+                stream.flush()
+            if index:
+                index.write(label + f"{path}:{offset + len(label)}\n".encode())
+            offset += len(label) + len(mark) + len(body)
+            count += 1
+        stream.write(held_back)
+        if index:
+            index.flush()  # A full disk must show before the earlier archive is replaced.
+    return count

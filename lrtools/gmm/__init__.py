@@ -1,0 +1,1 @@
+"""The diagonal Gaussian mixture: posteriors, statistics and EM."""

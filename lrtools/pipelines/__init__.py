@@ -1,0 +1,1 @@
+"""Whole jobs: each joins file formats to the mathematics."""

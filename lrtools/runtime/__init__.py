@@ -1,0 +1,1 @@
+"""Threads, progress and the ledger of files used: what any long job needs."""

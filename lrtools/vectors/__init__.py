@@ -1,0 +1,1 @@
+"""From the statistics of an utterance to one vector."""
