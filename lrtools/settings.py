@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+FRAMES_PER_SECOND = 100
+
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
-Seed = Annotated[int, Meta(ge=0)]
+Seed = Annotated[int, Meta(ge=0, le=2**31 - 2)]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -69,6 +71,10 @@ class SupervectorSettings(Settings, frozen=True):
     relevance: Positive = 16.0
     reference_frames: Positive | None = None
     variance_weight: Annotated[float, Meta(ge=0, le=1e3)] = 0.0
+
+    @property
+    def needs_second_order(self) -> bool:
+        return self.kernel == "gumi" or self.variance_weight > 0
 
 
 class SvmSettings(Settings, frozen=True):

@@ -1,6 +1,7 @@
 """Where an utterance's samples are."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,7 +13,7 @@ class Recording:
 
     location: str
     is_command: bool = False
-    side: int | None = None  # the channel meant, should the audio have several
+    side: int | None = field(default=None, compare=False)  # The channel meant, if it has several
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,10 @@ class Utterance:
     end: float | None = None  # None: to the end of the recording
     channel: int | None = None  # from 0; None: all channels mixed
 
-    @property
-    def is_whole(self) -> bool:
-        return self.start == 0 and self.end is None
+
+def by_recording(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
+    """The utterances of each recording, in order of first appearance."""
+    groups: dict[Recording, list[Utterance]] = {}
+    for utterance in utterances:
+        groups.setdefault(utterance.recording, []).append(utterance)
+    return list(groups.values())

@@ -8,9 +8,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 import msgspec
+from click.core import ParameterSource
 from msgspec.inspect import FloatType, IntType, UnionType, type_info
 
-from lrtools.settings import Settings
+from lrtools.settings import PhiSettings, Settings, UbmSettings
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -75,3 +76,46 @@ def settings_options(group: type[Settings], argument: str = "settings", **helps:
         return with_settings
 
     return decorate
+
+
+def given(name: str) -> int:
+    """How firmly an option was set: 2 on the command line, 1 in a config file, 0 not at all."""
+    source = click.get_current_context().get_parameter_source(name)
+    return (
+        {ParameterSource.COMMANDLINE: 2, ParameterSource.DEFAULT_MAP: 1}.get(source, 0)
+        if source
+        else 0
+    )
+
+
+channel_option = click.option(
+    "--channel",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Use this channel alone, counting from 0. By default channels are mixed.",
+)
+skip_bad_option = click.option(
+    "--skip-bad", is_flag=True, help="Warn of unreadable audio and go on without it."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 2), metavar="N", default=0, help="Seed for chance."
+)
+allow_commands_option = click.option(
+    "--allow-commands",
+    is_flag=True,
+    help="Run the shell commands in the corpus's wav.scp. Only for a corpus that you trust.",
+)
+ubm_options = settings_options(
+    UbmSettings,
+    num_components="Gaussians in the mixture.",
+    num_iters="EM passes over all the frames, after the start.",
+    init_frames="Frames sampled for the start; memory follows this, not the corpus.",
+    variance_floor="Least variance, as a share of the dimension's overall variance.",
+    seed="Seed for the sample and the splits.",
+)
+phi_options = settings_options(
+    PhiSettings,
+    num_iters="EM iterations.",
+    min_relevance="Lower bound of the relevance factor.",
+    max_relevance="Upper bound, which keeps a dimension with no variability from being erased.",
+)

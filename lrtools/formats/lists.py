@@ -1,9 +1,9 @@
 """Text files, and Kaldi's lists of a key and a value a line."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lrtools.errors import LrtoolsError
+from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.files import AnyPath, open_input, open_output
 
 
@@ -58,6 +58,14 @@ def read_list(path: AnyPath) -> dict[str, str]:
 def read_labels(path: AnyPath) -> dict[str, str]:
     """Two columns: an utterance, and its language, group, fold or speaker."""
     return parse_list(read_text(path), path, one_word=True)
+
+
+def labels_of(utterances: Sequence[str], path: AnyPath) -> list[str]:
+    """The label that a two-column file gives each of these utterances."""
+    labels = read_labels(path)
+    if missing := [utterance for utterance in utterances if utterance not in labels]:
+        raise LrtoolsError(f"{path} has no line for {name_some(missing)}; list every utterance")
+    return [labels[utterance] for utterance in utterances]
 
 
 def read_languages(path: AnyPath) -> dict[str, str]:

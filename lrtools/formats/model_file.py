@@ -4,6 +4,7 @@ A model is any tree of dataclasses, settings and arrays. Its field names are par
 """
 
 import io
+import os
 import zipfile
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -43,7 +44,16 @@ class Stored(Generic[Model]):
     lineage: Lineage
 
 
+def _refuse_to_replace_data(path: AnyPath, kind: str) -> None:
+    """With the output left off a command line, the last input stands in its place."""
+    if os.path.isfile(path):
+        with open(path, "rb") as stream:
+            if stream.read(4).lower() == b"utt\t":
+                raise LrtoolsError(f"{path} holds scores; add a name for the {kind} file after it")
+
+
 def write_model(path: AnyPath, kind: str, model: object, record: Record) -> None:
+    _refuse_to_replace_data(path, kind)
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(array: np.ndarray) -> str:

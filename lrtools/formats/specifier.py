@@ -8,6 +8,7 @@ from typing import BinaryIO
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import is_stream, open_input
 from lrtools.formats.shell import open_command
+from lrtools.runtime.shards import MAX_SHARDS
 
 # Hints about order and caching change nothing here; `p` does not excuse a bad entry either.
 _OPTIONS = {"ark", "scp", "t", "b", "f", "nf", "s", "ns", "cs", "ncs", "o", "no", "p", "np", "bg"}
@@ -19,6 +20,7 @@ class Specifier:
     scp: str | None
     text: bool = False
     flush: bool = False
+    shard: tuple[int, int] | None = None  # Which, from 1, and of how many
 
 
 def parse_specifier(specifier: str) -> Specifier:
@@ -28,6 +30,10 @@ def parse_specifier(specifier: str) -> Specifier:
         if specifier.lower().endswith(".scp"):
             return Specifier(None, specifier)
         return Specifier(specifier, None)
+    if shard := re.fullmatch(r"scp,shard=(\d+)/(\d+)", prefix):
+        if not 1 <= int(shard[1]) <= int(shard[2]) <= MAX_SHARDS:
+            raise LrtoolsError(f"{specifier}: write shard=J/N with 1 <= J <= N <= {MAX_SHARDS}")
+        return Specifier(None, target, shard=(int(shard[1]), int(shard[2])))
     if unknown := set(options) - _OPTIONS:
         raise LrtoolsError(f"{specifier}: unknown table option '{unknown.pop()}'; see --help")
     target = target.strip()

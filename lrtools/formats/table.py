@@ -1,5 +1,6 @@
 """Kaldi tables, read and written as streams of (key, array)."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -29,6 +30,7 @@ from lrtools.formats.specifier import (
     parse_location,
     parse_specifier,
 )
+from lrtools.runtime.shards import balance
 
 Entry = tuple[str, np.ndarray]
 
@@ -36,7 +38,7 @@ _ROWS_PAST_END = 3  # As in Kaldi, for ranges worked out from times
 
 
 class Table:
-    """A table to read. Keys are unique, values finite, and there is at least one."""
+    """A table to read. Keys are unique and values finite. Only a shard may be empty."""
 
     def __init__(self, specifier: str) -> None:
         parsed = parse_specifier(specifier)
@@ -48,6 +50,9 @@ class Table:
         if parsed.scp:
             with open_source(parsed.scp) as stream:
                 self.index = parse_list(decode_text(stream.read(), parsed.scp), parsed.scp)
+        self._may_be_empty = bool(parsed.shard and self.index)
+        if parsed.shard and self.index:
+            self.index = _shard_of(self.index, *parsed.shard)
 
     @cached_property
     def archives(self) -> list[str]:
@@ -96,7 +101,7 @@ class Table:
             if not np.isfinite(array).all():
                 raise LrtoolsError(f"{self.name}: {key} holds NaN or infinity; make it again")
             yield key, array
-        if not keys:
+        if not keys and not self._may_be_empty:
             raise LrtoolsError(f"{self.name} is empty; check the command that made it")
 
     def matrices(self) -> Iterator[Entry]:
@@ -157,6 +162,21 @@ class Table:
                         yield key, _select(array, ranges) if ranges else array
                     except ark.ArkError as error:
                         raise self._damaged(f"at {key} in {source}", error) from error
+
+
+def _shard_of(index: dict[str, str], number: int, count: int) -> dict[str, str]:
+    """One of `count` parts of about equal bytes, which for features is equal duration."""
+    places = {key: parse_location(location)[:2] for key, location in index.items()}
+    sizes = {}
+    for path, group in groupby(sorted(set(places.values())), key=lambda place: place[0]):
+        offsets = [offset for _, offset in group]
+        ends = [*offsets[1:], os.path.getsize(path) if os.path.isfile(path) else 0]
+        for offset, end in zip(offsets, ends, strict=True):
+            sizes[path, offset] = max(end - offset, 1)
+    shards = balance([sizes[place] for place in places.values()], count)
+    return {
+        key: index[key] for key, shard in zip(index, shards, strict=True) if shard == number - 1
+    }
 
 
 def _read_located(stream: BinaryIO | None, command: str, offset: int) -> np.ndarray:

@@ -1,0 +1,92 @@
+"""Hinge-loss SVMs, one language against the rest (paper B eq 4 to 6)."""
+
+import ctypes
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from lrtools.runtime.threads import ordered_map
+
+TOLERANCE = 1e-5
+COST_AT_UNIT_SCALE = 1.0
+_TILE = 512
+
+
+def centre(vectors: np.ndarray) -> np.ndarray:
+    """Subtract the mean in place, and return it.
+
+    With a free bias this changes no score, and it keeps float32 products accurate.
+    """
+    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    vectors -= mean
+    return mean
+
+
+def default_cost(centred: np.ndarray) -> float:
+    """A cost that gives the same scores however the vectors are scaled."""
+    mean_square = np.einsum("ud,ud->u", centred, centred).mean(dtype=np.float64)
+    return COST_AT_UNIT_SCALE / mean_square if mean_square else COST_AT_UNIT_SCALE
+
+
+def gram_matrix(vectors: np.ndarray) -> np.ndarray:
+    """All inner products, computed in float32 and held in the float64 that the solver needs."""
+    gram = np.empty((len(vectors), len(vectors)))
+    tiles = [slice(start, start + _TILE) for start in range(0, len(vectors), _TILE)]
+
+    def fill(pair: tuple[slice, slice]) -> None:
+        rows, columns = pair
+        gram[rows, columns] = product = vectors[rows] @ vectors[columns].T
+        gram[columns, rows] = product.T
+
+    list(ordered_map(fill, combinations_with_replacement(tiles, 2)))
+    return gram
+
+
+@dataclass(frozen=True)
+class DualSolution:
+    coefficients: np.ndarray  # α·y for each utterance
+    bias: float
+
+
+def solve_dual(gram: np.ndarray, is_target: np.ndarray, cost: float) -> DualSolution:
+    """Eq 4 exactly, with a free bias."""
+    import sklearn
+    from sklearn.svm import SVC
+
+    with sklearn.config_context(assume_finite=True):
+        machine = SVC(C=cost, kernel="precomputed", tol=TOLERANCE).fit(gram, is_target)
+    coefficients = np.zeros(len(gram))
+    coefficients[machine.support_] = machine.dual_coef_[0]
+    return DualSolution(coefficients, float(machine.intercept_[0]))
+
+
+def solve_duals(
+    gram: np.ndarray, targets: np.ndarray, cost: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """α·y (languages x utterances) and the biases, for `targets` of that same shape."""
+    solutions = list(ordered_map(lambda is_target: solve_dual(gram, is_target, cost), targets))
+    return np.array([s.coefficients for s in solutions]), np.array([s.bias for s in solutions])
+
+
+def solve_with_liblinear(
+    centred: np.ndarray, targets: np.ndarray, cost: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases. LIBLINEAR penalises its bias, which matters little on centred data."""
+    from liblinear.liblinearutil import parameter, problem, train
+    from scipy.sparse import csr_matrix
+
+    count, dimension = centred.shape
+    constant = np.sqrt(COST_AT_UNIT_SCALE / default_cost(centred))  # As long as a typical vector
+    columns = np.tile(np.arange(dimension, dtype=np.int32), count)
+    rows = csr_matrix((centred.ravel(), columns, np.arange(count + 1) * dimension), centred.shape)
+    data = problem(np.ones(count), rows, constant)
+    options = parameter(f"-s 3 -c {float(cost)!r} -B {float(constant)!r} -e 0.01 -q")
+    weights, biases = [], []
+    for is_target in targets:  # One at a time, since all share the C library's random numbers
+        np.ctypeslib.as_array(data.y, (count,))[:] = np.where(is_target, 1, -1)
+        ctypes.CDLL(None).srand(seed + 1)
+        weight, bias = train(data, options).get_decfun()
+        weights.append(weight)
+        biases.append(bias)
+    return np.array(weights, np.float32), np.array(biases)

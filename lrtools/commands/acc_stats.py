@@ -1,0 +1,26 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, TableName
+
+
+@click.command("acc-stats", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("feats", type=TableName)
+@click.argument("stats", type=TableName)
+@click.option("--second-order", is_flag=True, help="Add S, which adapted variances need.")
+@click.option(
+    "--transform", type=InputPath, metavar="M", help="Apply this feature transform first."
+)
+def command(ubm: str, feats: str, stats: str, second_order: bool, transform: str | None) -> None:
+    """Accumulate each utterance's statistics against UBM, and write the table STATS.
+
+    A matrix has a row a component: N, then F, then S. They are not centred.
+
+    \b
+    Example:
+      acc-stats --second-order final.ubm feats.scp ark,scp:stats.ark,stats.scp
+    """
+    from lrtools.pipelines.stats import accumulate_stats
+
+    accumulate_stats(ubm, feats, stats, second_order, transform)

@@ -1,0 +1,39 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import TableName, channel_option, settings_options, skip_bad_option
+from lrtools.settings import FrontEndSettings
+
+
+@click.command("compute-sdc", cls=Command)
+@click.argument("wavs", type=TableName)
+@click.argument("feats", type=TableName)
+@settings_options(
+    FrontEndSettings,
+    sdc="N-d-P-k: cepstra, delta spread, frames between blocks, and blocks (0 for none).",
+    vad="Keep only the speech frames.",
+    cmvn="Give each utterance zero mean and unit variance.",
+    rasta="Filter the cepstra along time, against channel effects.",
+    sample_rate="Resample to this many Hz.",
+    frame_length="Milliseconds in a frame; frames are 10 ms apart.",
+    num_mel_bins="Bands in the mel filterbank.",
+    low_freq="The filterbank's lower edge in Hz.",
+    high_freq="Its upper edge in Hz; if 0 or less, relative to half the sample rate.",
+)
+@channel_option
+@skip_bad_option
+def command(
+    wavs: str, feats: str, settings: FrontEndSettings, channel: int | None, skip_bad: bool
+) -> None:
+    """Compute cepstra and shifted deltas of the speech in WAVS, and write the table FEATS.
+
+    WAVS is a Kaldi data directory or a wav.scp. An utterance with no speech gets a warning and an
+    empty matrix.
+
+    \b
+    Example:
+      compute-sdc data/train ark,scp:feats.ark,feats.scp
+    """
+    from lrtools.pipelines.features import compute_features
+
+    compute_features(wavs, feats, settings, channel, skip_bad)

@@ -1,0 +1,25 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, TableName, phi_options
+from lrtools.settings import PhiSettings
+
+
+@click.command("estimate-phi", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("stats", type=TableName)
+@click.argument("phi", type=OutputFile)
+@phi_options
+@click.option("--utt2lang", type=InputPath, help="Pool the statistics by language first.")
+def command(ubm: str, stats: str, phi: str, settings: PhiSettings, utt2lang: str | None) -> None:
+    """Estimate PHI, which gives a relevance factor for each component and dimension.
+
+    From utterances it measures all variability; pooled by language, only that between languages.
+
+    \b
+    Example:
+      estimate-phi --utt2lang data/train/utt2lang final.ubm stats.scp final.phi
+    """
+    from lrtools.pipelines.phi import estimate_phi
+
+    estimate_phi(ubm, stats, phi, settings, utt2lang)

@@ -1,0 +1,33 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, TableName, given, settings_options
+from lrtools.settings import SupervectorSettings
+
+
+@click.command("map-adapt", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("stats", type=TableName)
+@click.argument("vectors", type=TableName)
+@settings_options(
+    SupervectorSettings,
+    kernel="kl: paper B's weighted means. gumi: paper A's, which needs second-order statistics.",
+    relevance="Frames that a component needs to move halfway to the data.",
+    reference_frames="Make the relevance proportional to duration: it holds at this many frames.",
+    variance_weight="Add this times log(adapted variance / UBM variance) to each component.",
+)
+@click.option("--phi", type=InputPath, help="Take the relevance from estimate-phi's output.")
+def command(
+    ubm: str, stats: str, vectors: str, settings: SupervectorSettings, phi: str | None
+) -> None:
+    """Adapt UBM to each utterance in STATS, and write the table of supervectors VECTORS.
+
+    \b
+    Example:
+      map-adapt --kernel gumi final.ubm stats.scp ark,scp:vectors.ark,vectors.scp
+    """
+    if phi and given("relevance") == given("phi"):
+        raise click.UsageError("give --relevance or --phi, not both")
+    from lrtools.pipelines.supervectors import adapt
+
+    adapt(ubm, stats, vectors, settings, phi if given("phi") > given("relevance") else None)

@@ -1,0 +1,22 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, TableName
+
+
+@click.command("score", cls=Command)
+@click.argument("svm", type=InputPath)
+@click.argument("vectors", type=TableName)
+@click.argument("scores", type=OutputFile)
+def command(svm: str, vectors: str, scores: str) -> None:
+    """Score VECTORS for each language of SVM, and write the tab-separated SCORES.
+
+    An utterance with no speech gets a row of zeros.
+
+    \b
+    Example:
+      score final.svm vectors.scp scores.tsv
+    """
+    from lrtools.pipelines.scoring import score
+
+    score(svm, vectors, scores)

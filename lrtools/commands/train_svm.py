@@ -1,0 +1,27 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, TableName, settings_options
+from lrtools.settings import SvmSettings
+
+
+@click.command("train-svm", cls=Command)
+@click.argument("vectors", type=TableName)
+@click.argument("utt2lang", type=InputPath)
+@click.argument("svm", type=OutputFile)
+@settings_options(
+    SvmSettings,
+    cost="Cost of the hinge loss. By default 1 / the mean squared length of the centred vectors.",
+    solver="gram is exact. auto takes liblinear for thousands of short vectors, else gram.",
+    seed="Seed for LIBLINEAR's order.",
+)
+def command(vectors: str, utt2lang: str, svm: str, settings: SvmSettings) -> None:
+    """Train one linear SVM a language on VECTORS, and write them all to the file SVM.
+
+    \b
+    Example:
+      train-svm vectors.scp data/train/utt2lang final.svm
+    """
+    from lrtools.pipelines.classifier import train_svm
+
+    train_svm(vectors, utt2lang, svm, settings)

@@ -1,0 +1,27 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, phi_options
+from lrtools.settings import PhiSettings
+
+
+@click.command("update-phi", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("phi", type=InputPath)
+@click.argument("totals", type=InputPath, nargs=-1, required=True)
+@click.argument("next_phi", type=OutputFile)
+@phi_options
+def command(
+    ubm: str, phi: str, totals: tuple[str, ...], next_phi: str, settings: PhiSettings
+) -> None:
+    """Sum the TOTALS that acc-phi wrote for PHI, do the M step, and write NEXT_PHI.
+
+    It takes estimate-phi's options, so that one config file serves both; it uses the bounds.
+
+    \b
+    Example:
+      lrtools update-phi final.ubm final.phi 1.phi-acc 2.phi-acc next.phi
+    """
+    from lrtools.pipelines.phi import update_phi
+
+    update_phi(ubm, phi, totals, next_phi, settings)

@@ -1,0 +1,24 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, ubm_options
+from lrtools.settings import UbmSettings
+
+
+@click.command("update-ubm", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("totals", type=InputPath, nargs=-1, required=True)
+@click.argument("next_ubm", type=OutputFile)
+@ubm_options
+def command(ubm: str, totals: tuple[str, ...], next_ubm: str, settings: UbmSettings) -> None:
+    """Sum the TOTALS that acc-ubm wrote for UBM, do the M step, and write NEXT_UBM.
+
+    It takes train-ubm's options, so that one config file serves both; it uses the variance floor.
+
+    \b
+    Example:
+      lrtools update-ubm final.ubm 1.acc 2.acc next.ubm
+    """
+    from lrtools.pipelines.ubm import update_ubm
+
+    update_ubm(ubm, totals, next_ubm, settings)

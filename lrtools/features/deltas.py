@@ -1,0 +1,27 @@
+"""Features that describe how the cepstra change."""
+
+import numpy as np
+
+
+def repeat_edges(frames: np.ndarray, before: int, after: int) -> np.ndarray:
+    return frames.take(np.arange(-before, len(frames) + after), axis=0, mode="clip")
+
+
+def deltas(padded: np.ndarray, spread: int) -> np.ndarray:
+    """Kaldi's regression over ±`spread` frames, for each frame that has them all."""
+    count = len(padded) - 2 * spread
+    norm = 2 * sum(lag * lag for lag in range(1, spread + 1))
+    slopes = np.zeros((count, padded.shape[1]), padded.dtype)
+    for lag in range(1, spread + 1):
+        slopes += lag / norm * (padded[spread + lag :][:count] - padded[spread - lag :][:count])
+    return slopes
+
+
+def shifted_deltas(
+    cepstra: np.ndarray, spread: int, step: int, num_blocks: int, kept: np.ndarray
+) -> np.ndarray:
+    """Statics, then the d-P-k delta blocks, for the frames whose numbers are in `kept`."""
+    slopes = deltas(repeat_edges(cepstra, spread, spread + step * num_blocks), spread)
+    rows = kept[:, None] + np.array([0, *(len(cepstra) + step * np.arange(num_blocks))])
+    width = cepstra.shape[1] * (1 + num_blocks)
+    return np.concatenate([cepstra, slopes]).take(rows, axis=0).reshape(len(kept), width)

@@ -1,0 +1,62 @@
+"""Speech detection. Every threshold is a ratio, so the recording's level does not matter."""
+
+import numpy as np
+
+from lrtools.features.deltas import repeat_edges
+
+ABOVE_BACKGROUND_DB = 4.0
+BELOW_PEAK_DB = 35.0
+BACKGROUND_REACH = 100  # Frames each way; speech does not go 2 s without a dip.
+STEADY_REACH = 12  # Nor does it hold one spectrum for a quarter of a second, as a tone does.
+STEADY_LIKENESS = 0.995
+HANGOVER = 5
+MIN_SPEECH_FRAMES = 20
+_SMOOTHING_REACH = 2
+_LAG = 5
+_CHUNK = 1 << 14
+
+
+def _running(combine: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:
+    """The minimum or maximum within ±`reach` frames, by doubling the span."""
+    result, span = repeat_edges(values, reach, reach), 1
+    while span <= 2 * reach:
+        step = min(span, 2 * reach + 1 - span)
+        result = combine(result[:-step], result[step:])
+        span += step
+    return result
+
+
+def _level_and_likeness(energies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Smoothed level in dB, and how alike (0 to 1) each spectrum is to the one 50 ms later."""
+    levels, likenesses = [], []
+    for first in range(0, len(energies), _CHUNK):
+        count = min(_CHUNK, len(energies) - first)
+        rows = np.arange(first - _SMOOTHING_REACH, first + count + _LAG + _SMOOTHING_REACH)
+        padded = energies.take(rows, axis=0, mode="clip")
+        smooth = padded[: count + _LAG] + np.finfo(np.float32).tiny
+        for shift in range(1, 2 * _SMOOTHING_REACH + 1):
+            smooth += padded[shift : shift + count + _LAG]
+        amplitudes = np.sqrt(smooth, out=smooth)
+        norms = np.sqrt(np.einsum("tb,tb->t", amplitudes, amplitudes))
+        overlap = np.einsum("tb,tb->t", amplitudes[:count], amplitudes[_LAG:])
+        levels.append(20 * np.log10(norms[:count]))
+        likenesses.append(overlap / norms[:count] / norms[_LAG:])
+    return np.concatenate(levels), np.concatenate(likenesses)
+
+
+def speech_frames(energies: np.ndarray) -> np.ndarray:
+    """The numbers of the frames that hold speech, given their mel energies."""
+    level, likeness = _level_and_likeness(energies)
+    background = _running(
+        np.maximum, _running(np.minimum, level, BACKGROUND_REACH), BACKGROUND_REACH
+    )
+    steady = _running(np.minimum, likeness > STEADY_LIKENESS, STEADY_REACH)
+    # A tone's start and end are not steady, so the mask is widened to cover them.
+    tonal = _running(np.maximum, steady, STEADY_REACH + 2 * _LAG)
+    active = (level > background + ABOVE_BACKGROUND_DB) & ~tonal
+    if active.any():
+        levels = np.sort(level[active])
+        active &= level > levels[int(0.95 * len(levels))] - BELOW_PEAK_DB
+    if np.count_nonzero(active) < MIN_SPEECH_FRAMES:
+        return np.zeros(0, np.intp)
+    return np.flatnonzero(_running(np.maximum, active, HANGOVER))

@@ -1,0 +1,95 @@
+"""The one posterior routine, and the statistics accumulated with it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from lrtools.gmm.model import Gmm, split_stats
+
+BEAM = 9.0  # Nats below a frame's best component; what is dropped is about 1e-4 of the whole.
+CHUNK_FRAMES = 4096  # Sums are float32 within a chunk and float64 across chunks.
+_SCORES_IN_CACHE = 200 * 1024
+
+
+class Alignment(NamedTuple):
+    powers: np.ndarray  # frames x [1, x, x²]
+    posteriors: sparse.csc_array  # components x frames
+    log_likelihoods: np.ndarray  # frames
+
+
+class Aligner:
+    """Shares frames out among the components of one GMM. Safe to use from several threads."""
+
+    def __init__(self, gmm: Gmm, beam: float = BEAM, dtype: DTypeLike = np.float32) -> None:
+        self.gmm, self.beam, self.dtype = gmm, beam, dtype
+        # In float32, x² swamps the variance of features that lie far from zero; those are moved.
+        centre = gmm.weights @ gmm.means
+        far = centre**2 > 25 * (gmm.weights @ gmm.variances)
+        self._shift = np.where(far, centre, 0).astype(dtype)
+        moved = Gmm(gmm.weights, gmm.means - self._shift, gmm.variances)
+        columns = [
+            moved.log_constants()[:, None],
+            moved.means / gmm.variances,
+            -0.5 / gmm.variances,
+        ]
+        self._projection = np.ascontiguousarray(np.hstack(columns).T, dtype)
+
+    def align(self, frames: np.ndarray) -> Alignment:
+        """Posteriors of one chunk of frames."""
+        num_frames, num_components = len(frames), self.gmm.num_components
+        powers = np.empty((num_frames, len(self._projection)), self.dtype)
+        ones, first, second = split_stats(powers, self.gmm.dimension)
+        ones[:] = 1
+        np.subtract(frames, self._shift, out=first)
+        np.square(first, out=second)
+
+        block = max(64, _SCORES_IN_CACHE // num_components)
+        buffer = np.empty((min(block, num_frames), num_components), self.dtype)
+        best = np.empty(num_frames, self.dtype)
+        positions, values = [], []
+        for start in range(0, num_frames, block):
+            some = powers[start : start + block]
+            scores = np.matmul(some, self._projection, out=buffer[: len(some)])
+            top = scores.max(axis=1, out=best[start : start + block])
+            survivors = np.flatnonzero(scores >= (top - self.beam)[:, None])
+            values.append(scores.take(survivors))
+            positions.append(survivors + start * num_components)
+
+        position = np.concatenate(positions).astype(np.int32)
+        frame = position // num_components
+        bounds = np.searchsorted(
+            position, np.arange(num_frames + 1, dtype=np.int32) * num_components
+        )
+        shares = np.exp(np.concatenate(values) - best.take(frame))
+        totals = np.add.reduceat(shares, bounds[:-1])
+        shares /= totals.take(frame)
+        parts = shares, position - frame * num_components, bounds.astype(np.int32)
+        posteriors = sparse.csc_array(parts, shape=(num_components, num_frames))
+        return Alignment(powers, posteriors, best + np.log(totals))
+
+    def align_chunks(self, frames: np.ndarray) -> Iterator[Alignment]:
+        for start in range(0, len(frames), CHUNK_FRAMES):
+            yield self.align(frames[start : start + CHUNK_FRAMES])
+
+    def accumulate(self, frames: np.ndarray, second_order: bool = True) -> tuple[np.ndarray, float]:
+        """Statistics, a row [N, F, S] a component, and the frames' total log-likelihood."""
+        width = 1 + self.gmm.dimension * (2 if second_order else 1)
+        stats, log_likelihood = None, 0.0
+        for powers, posteriors, log_likelihoods in self.align_chunks(frames):
+            part = posteriors @ powers[:, :width]
+            stats = part if stats is None else np.add(stats, part, dtype=np.float64)
+            log_likelihood += float(log_likelihoods.sum(dtype=np.float64))
+        if stats is None:
+            return np.zeros((self.gmm.num_components, width), self.dtype), 0.0
+        return self._move_back(stats) if self._shift.any() else stats, log_likelihood
+
+    def _move_back(self, stats: np.ndarray) -> np.ndarray:
+        stats = stats.astype(np.float64)
+        counts, first, second = split_stats(stats, self.gmm.dimension)
+        if second.size:
+            second += (2 * first + counts * self._shift) * self._shift
+        first += counts * self._shift
+        return stats

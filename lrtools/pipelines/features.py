@@ -1,0 +1,43 @@
+"""Audio to features."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+import msgspec
+
+from lrtools.features.front_end import FrontEnd
+from lrtools.formats.data_dir import read_utterances
+from lrtools.formats.record import Record
+from lrtools.formats.table import Entry, write_table
+from lrtools.pipelines.utterances import map_utterances, without_failures
+from lrtools.settings import FRAMES_PER_SECOND, FrontEndSettings
+
+log = logging.getLogger(__name__)
+
+
+def compute_features(
+    wavs: str, feats: str, settings: FrontEndSettings, channel: int | None, skip_bad: bool
+) -> None:
+    utterances = read_utterances(wavs)
+    if channel is not None:
+        utterances = [replace(u, channel=channel) if u.channel is None else u for u in utterances]
+    front_end = FrontEnd.build(settings)
+    results = map_utterances(
+        lambda _, blocks: front_end(blocks), utterances, settings.sample_rate, "utterances"
+    )
+    num_frames = num_empty = 0
+
+    def entries() -> Iterator[Entry]:
+        nonlocal num_frames, num_empty
+        for utterance, frames in without_failures(results, skip_bad):
+            num_frames += len(frames)
+            if not len(frames):
+                num_empty += 1
+                log.warning("%s has no speech, so its matrix is empty", utterance.key)
+            yield utterance.key, frames
+
+    lineage = {"front-end": msgspec.to_builtins(settings)}
+    count = write_table(feats, entries(), Record("compute-sdc", None, lineage))
+    minutes = num_frames / FRAMES_PER_SECOND / 60
+    log.info("%d utterances (%d with no speech), %.1f minutes of speech", count, num_empty, minutes)

@@ -1,0 +1,42 @@
+"""Vectors to scores."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from lrtools.classifier.linear import LinearClassifier
+from lrtools.errors import LrtoolsError
+from lrtools.formats.model_file import read_model
+from lrtools.formats.record import Record
+from lrtools.formats.scores import write_scores
+from lrtools.formats.table import Entry, Table
+from lrtools.pipelines.inputs import joint_lineage
+from lrtools.runtime.progress import progress
+from lrtools.runtime.threads import ordered_map
+
+log = logging.getLogger(__name__)
+
+CLASSIFIER_KIND = "classifier"
+_BATCH = 64
+
+
+def score(classifier_path: str, vectors: str, output: str) -> None:
+    stored, table = read_model(classifier_path, CLASSIFIER_KIND, LinearClassifier), Table(vectors)
+    record = Record("score", None, joint_lineage(stored, table))
+    classifier = stored.model
+
+    def of_batch(batch: list[Entry]) -> Iterator[Entry]:
+        keys, rows = zip(*batch, strict=True)
+        if len(rows[0]) != classifier.weights.shape[1]:
+            raise LrtoolsError(
+                f"{vectors}: {keys[0]} has {len(rows[0])} values, but {classifier_path} takes "
+                f"{classifier.weights.shape[1]}; make the vectors as the training ones were made"
+            )
+        return zip(keys, classifier.score(np.array(rows)), strict=True)
+
+    entries = progress(table.vectors(), "vectors", table.length)
+    batches = ordered_map(of_batch, iter(lambda: list(islice(entries, _BATCH)), []))
+    count = write_scores(output, classifier.languages, (row for b in batches for row in b), record)
+    log.info("%d utterances, %d languages", count, len(classifier.languages))

@@ -1,0 +1,69 @@
+"""Applying a function to the samples of many utterances, decoding each recording once."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from lrtools.audio.decode import Sound, open_sound
+from lrtools.audio.mono import mono_blocks, rewindable
+from lrtools.audio.source import Utterance, by_recording
+from lrtools.errors import LrtoolsError, name_some
+from lrtools.runtime.progress import progress
+from lrtools.runtime.threads import ordered_map
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+
+def map_utterances(
+    function: Callable[[Utterance, Iterator[np.ndarray]], Result],
+    utterances: Sequence[Utterance],
+    rate: int,
+    label: str,
+) -> Iterator[tuple[Utterance, Result | LrtoolsError]]:
+    """Each utterance with its result or its error. Those of one recording come together."""
+
+    def of_one(utterance: Utterance, sound: Sound) -> Result | LrtoolsError:
+        try:
+            return function(utterance, mono_blocks(sound, utterance, rate))
+        except LrtoolsError as error:
+            return error
+
+    def of_recording(parts: list[Utterance]) -> list[tuple[Utterance, Result | LrtoolsError]]:
+        try:
+            with open_sound(parts[0].recording) as sound:
+                sounds = rewindable(sound) if len(parts) > 1 else [sound]
+                return [(part, of_one(part, one)) for part, one in zip(parts, sounds, strict=False)]
+        except LrtoolsError as error:
+            return [(part, error) for part in parts]
+
+    results = ordered_map(of_recording, by_recording(utterances))
+    return progress((pair for pairs in results for pair in pairs), label, len(utterances))
+
+
+def without_failures(
+    results: Iterable[tuple[Utterance, Result | LrtoolsError]], skip_bad: bool
+) -> Iterator[tuple[Utterance, Result]]:
+    """Pass results on; then fail with every bad file named, unless they are to be skipped."""
+    failures: dict[str, list[str]] = {}
+    num_read = 0
+    for utterance, result in results:
+        if not isinstance(result, LrtoolsError):
+            num_read += 1
+            yield utterance, result
+            continue
+        failures.setdefault(str(result), []).append(utterance.key)
+        if skip_bad:
+            log.warning("skipped %s: %s", utterance.key, result)
+    count = sum(map(len, failures.values()))
+    if failures and not (skip_bad and num_read):
+        lines = "".join(f"\n  {name_some(keys, 3)}: {cause}" for cause, keys in failures.items())
+        remedy = "mend them, or go on without them with --skip-bad" if num_read else "mend them"
+        raise LrtoolsError(
+            f"{count} of {count + num_read} utterances are unreadable; {remedy}:{lines}"
+        )
+    if failures:
+        log.warning("skipped %d of %d utterances as unreadable", count, count + num_read)
