@@ -83,6 +83,16 @@ class SvmSettings(Settings, frozen=True):
     seed: Seed = 0
 
 
+class TransformSettings(Settings, frozen=True):
+    cost: Positive | None = None
+    relevance: Positive = 16.0
+    threshold: Annotated[float, Meta(ge=0, lt=1)] = 0.01
+    first_step: Annotated[float, Meta(gt=0, le=1)] = 0.03
+    context: Annotated[int, Meta(ge=0, le=20)] = 0
+    matrix_penalty: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
+    vector_penalty: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
+
+
 class CalibrationSettings(Settings, frozen=True):
     method: Literal["logistic", "gaussian", "maxent"] = "logistic"
     penalty: Positive = 1.0

@@ -129,8 +129,8 @@ def open_sound(recording: Recording) -> Iterator[Sound]:
         yield Sound(name, file.samplerate, file.channels, seconds, _blocks(file, source, name))
 
 
-def measure(recording: Recording) -> tuple[float, int]:
-    """Seconds and channels, from the header where there is one to read."""
+def measure(recording: Recording) -> float:
+    """Seconds, from the header where there is one to read."""
     if not recording.is_command:
         with open_input(recording.location) as stream:
             start = stream.read(1 << 14)
@@ -139,8 +139,8 @@ def measure(recording: Recording) -> tuple[float, int]:
 
             try:
                 header = desphere.SphereHeader.parse(start)
-                return header.sample_count / header.sample_rate, header.channel_count
+                return header.sample_count / header.sample_rate
             except (desphere.DesphereError, ValueError, ZeroDivisionError) as error:
                 raise _unreadable(recording.location, error) from error
     with open_sound(recording) as sound:
-        return sound.seconds, sound.channels
+        return sound.seconds

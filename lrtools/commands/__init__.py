@@ -27,15 +27,31 @@ SECTIONS = {
         "score-transformed": "Score features with each language's transform and SVM.",
         "calibrate": "Calibrate and fuse scores into detection log-likelihood ratios.",
         "eval-eer": "Measure EER, Cavg, Cllr and accuracy.",
+        "results-table": "Put several systems' figures in one table.",
     },
     "Recipes and clusters": {
+        "copy-recipe": "Copy a recipe, with its steps and settings, into a folder.",
         "run": "Run an array of jobs, here or on Slurm.",
+        "step": "Run the jobs of a recipe's step that are not up to date.",
+        "acc-ubm": "Do the UBM's E step on one shard.",
+        "update-ubm": "Sum those shards, and do the M step.",
+        "acc-phi": "Do the E step for the relevance factor on one shard.",
+        "update-phi": "Sum those shards, and do the M step.",
+        "join-shards": "Join the shards of an scp or of a score table.",
     },
     "Files": {
         "info": "Describe a model, table or score file.",
+        "copy-table": "Copy a Kaldi table into another form.",
+        "copy-ubm": "Convert a UBM to or from Kaldi's DiagGmm.",
+        "validate-data": "Check a data directory.",
+        "split-data": "Split a data directory into shards of equal duration.",
+        "subset-data": "Copy part of a data directory.",
+        "combine-data": "Join data directories.",
     },
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
+# What recipes and other commands call; not listed
+PLUMBING = {"lock", "task", "step-feat-transform"}
 
 
 class LazyGroup(click.Group):
@@ -43,7 +59,7 @@ class LazyGroup(click.Group):
         return list(SUMMARIES)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in SUMMARIES:
+        if name not in SUMMARIES and name not in PLUMBING:
             return None
         return import_module(f"{__name__}.{name.replace('-', '_')}").command
 

@@ -13,6 +13,7 @@ from lrtools.errors import LrtoolsError
 from lrtools.runtime.threads import set_num_threads, usable_cores
 
 _CONTEXT = {"show_default": True, "help_option_names": ["-h", "--help"], "max_content_width": 100}
+_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 class _LogFormat(logging.Formatter):
@@ -24,6 +25,13 @@ class _LogFormat(logging.Formatter):
         level = "warning: " if record.levelno >= logging.WARNING else ""
         clear_bar = "\r\033[K" if sys.stderr.isatty() else ""
         return f"{clear_bar}{self.command_name}: {level}{record.getMessage()}"
+
+
+def _exit_on_signal(number: int, _: object) -> None:
+    """Unwinding removes half-written files and cancels jobs; a repeat must not break it off."""
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, lambda *_: None)
+    sys.exit(128 + number)
 
 
 def _start_logging(command_name: str, quiet: bool) -> None:
@@ -73,9 +81,9 @@ class Command(click.Command):
         if "num_threads" in shared:
             set_num_threads(shared["num_threads"] or usable_cores())
         _start_logging(ctx.command_path.removeprefix("lrtools "), bool(shared.get("quiet")))
-        for stop in (signal.SIGTERM, signal.SIGHUP):  # Unwinding removes half-written files.
-            if signal.getsignal(stop) == signal.SIG_DFL:
-                signal.signal(stop, lambda number, _: sys.exit(128 + number))
+        for stop in _STOP_SIGNALS:
+            if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup
+                signal.signal(stop, _exit_on_signal)
         try:
             return super().invoke(ctx)
         except LrtoolsError as error:

@@ -78,6 +78,18 @@ def settings_options(group: type[Settings], argument: str = "settings", **helps:
     return decorate
 
 
+class _NameList(click.ParamType):
+    name = "a,b,..."
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, ...]:
+        if not isinstance(value, str):
+            return tuple(value)
+        return tuple(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
+
+
+NameList = _NameList()
+
+
 def given(name: str) -> int:
     """How firmly an option was set: 2 on the command line, 1 in a config file, 0 not at all."""
     source = click.get_current_context().get_parameter_source(name)
@@ -119,3 +131,18 @@ phi_options = settings_options(
     min_relevance="Lower bound of the relevance factor.",
     max_relevance="Upper bound, which keeps a dimension with no variability from being erased.",
 )
+utt2spk_option = click.option(
+    "--utt2spk", type=InputPath, help="Add 95 % intervals, from resampling these speakers."
+)
+
+
+def report_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    click.option(
+        "--plot-format",
+        type=click.Choice(["png", "pdf"]),
+        default="png",
+        help="Form of the plots, which go in a folder NAME_plots beside the report.",
+    )(function)
+    return click.option("--report", type=OutputFile, help="Write an HTML page with plots.")(
+        function
+    )

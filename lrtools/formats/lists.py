@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
 
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.files import AnyPath, open_input, open_output
@@ -89,6 +91,11 @@ def write_lines(path: AnyPath, lines: Iterable[str]) -> None:
         stream.writelines(f"{line}\n".encode() for line in lines)
 
 
-def write_list(path: AnyPath, values: Mapping[str, object]) -> None:
-    """Write a list in Kaldi's order; code points sort as their UTF-8 bytes do."""
-    write_lines(path, (f"{key} {values[key]}" for key in sorted(values)))
+def write_lists(lists: Mapping[Path, Mapping[str, object]]) -> None:
+    """Write lists that belong together; none replaces an earlier one until all are written."""
+    with ExitStack() as stack:
+        for path, values in lists.items():
+            stream = stack.enter_context(open_output(path))
+            # Code points sort as their UTF-8 bytes do, which is Kaldi's order.
+            stream.writelines(f"{key} {values[key]}\n".encode() for key in sorted(values))
+            stream.flush()

@@ -1,10 +1,9 @@
 """The one posterior routine, and the statistics accumulated with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy import sparse
 
 from lrtools.gmm.model import Gmm, split_stats
@@ -23,32 +22,32 @@ class Alignment(NamedTuple):
 class Aligner:
     """Shares frames out among the components of one GMM. Safe to use from several threads."""
 
-    def __init__(self, gmm: Gmm, beam: float = BEAM, dtype: DTypeLike = np.float32) -> None:
-        self.gmm, self.beam, self.dtype = gmm, beam, dtype
+    def __init__(self, gmm: Gmm, beam: float = BEAM) -> None:
+        self.gmm, self.beam = gmm, beam
         # In float32, x² swamps the variance of features that lie far from zero; those are moved.
         centre = gmm.weights @ gmm.means
         far = centre**2 > 25 * (gmm.weights @ gmm.variances)
-        self._shift = np.where(far, centre, 0).astype(dtype)
+        self._shift = np.where(far, centre, 0).astype(np.float32)
         moved = Gmm(gmm.weights, gmm.means - self._shift, gmm.variances)
         columns = [
             moved.log_constants()[:, None],
             moved.means / gmm.variances,
             -0.5 / gmm.variances,
         ]
-        self._projection = np.ascontiguousarray(np.hstack(columns).T, dtype)
+        self._projection = np.ascontiguousarray(np.hstack(columns).T, np.float32)
 
     def align(self, frames: np.ndarray) -> Alignment:
         """Posteriors of one chunk of frames."""
         num_frames, num_components = len(frames), self.gmm.num_components
-        powers = np.empty((num_frames, len(self._projection)), self.dtype)
+        powers = np.empty((num_frames, len(self._projection)), np.float32)
         ones, first, second = split_stats(powers, self.gmm.dimension)
         ones[:] = 1
         np.subtract(frames, self._shift, out=first)
         np.square(first, out=second)
 
         block = max(64, _SCORES_IN_CACHE // num_components)
-        buffer = np.empty((min(block, num_frames), num_components), self.dtype)
-        best = np.empty(num_frames, self.dtype)
+        buffer = np.empty((min(block, num_frames), num_components), np.float32)
+        best = np.empty(num_frames, np.float32)
         positions, values = [], []
         for start in range(0, num_frames, block):
             some = powers[start : start + block]
@@ -76,14 +75,19 @@ class Aligner:
 
     def accumulate(self, frames: np.ndarray, second_order: bool = True) -> tuple[np.ndarray, float]:
         """Statistics, a row [N, F, S] a component, and the frames' total log-likelihood."""
+        return self.sum_stats(self.align_chunks(frames), second_order)
+
+    def sum_stats(
+        self, chunks: Iterable[Alignment], second_order: bool
+    ) -> tuple[np.ndarray, float]:
         width = 1 + self.gmm.dimension * (2 if second_order else 1)
         stats, log_likelihood = None, 0.0
-        for powers, posteriors, log_likelihoods in self.align_chunks(frames):
+        for powers, posteriors, log_likelihoods in chunks:
             part = posteriors @ powers[:, :width]
             stats = part if stats is None else np.add(stats, part, dtype=np.float64)
             log_likelihood += float(log_likelihoods.sum(dtype=np.float64))
         if stats is None:
-            return np.zeros((self.gmm.num_components, width), self.dtype), 0.0
+            return np.zeros((self.gmm.num_components, width), np.float32), 0.0
         return self._move_back(stats) if self._shift.any() else stats, log_likelihood
 
     def _move_back(self, stats: np.ndarray) -> np.ndarray:

@@ -8,14 +8,13 @@ import numpy as np
 
 from lrtools.classifier import svm
 from lrtools.classifier.linear import LinearClassifier
-from lrtools.errors import LrtoolsError
 from lrtools.formats.lists import read_languages
 from lrtools.formats.model_file import write_model
 from lrtools.formats.record import Record
 from lrtools.formats.table import Entry, Table
 from lrtools.pipelines.inputs import labelled_entries, number_languages
 from lrtools.pipelines.scoring import CLASSIFIER_KIND
-from lrtools.runtime.memory import describe_bytes, usable_memory
+from lrtools.runtime.memory import fits_in_memory, require_memory
 from lrtools.runtime.progress import progress
 from lrtools.settings import SvmSettings
 
@@ -41,16 +40,10 @@ def choose_solver(count: int, dimension: int, wanted: str) -> str:
     many_and_short = count >= max(MANY_VECTORS, VECTORS_A_DIMENSION * dimension)
     choices = ["liblinear", "gram"] if many_and_short else ["gram", "liblinear"]
     choices = choices if wanted == "auto" else [wanted]
-    available = usable_memory()
-    for solver in choices:
-        if needs[solver] < 0.95 * available:
-            return solver
-    least = min(needs[solver] for solver in choices)
-    raise LrtoolsError(
-        f"{count} vectors of {dimension} values need {describe_bytes(least)}, "
-        f"but this job may use {describe_bytes(available)}; give it more memory, "
-        "or train on fewer utterances or with fewer components"
+    require_memory(
+        min(needs[solver] for solver in choices), f"{count} vectors of {dimension} values"
     )
+    return next(solver for solver in choices if fits_in_memory(needs[solver]))
 
 
 def fit_svms(

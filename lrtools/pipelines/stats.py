@@ -10,7 +10,9 @@ from lrtools.formats.table import Entry, Table, write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.pipelines.inputs import features_for, joint_lineage
+from lrtools.pipelines.transform_files import read_transform
 from lrtools.runtime.threads import ordered_map
+from lrtools.transform.model import activations
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +25,15 @@ def accumulate_stats(
     aligner = Aligner(ubm.model)
     transform = None
     if transform_path:
-        from lrtools.pipelines.transform_files import read_transform
-
         transform = read_transform(transform_path, ubm)
         lineage["transform"] = transform.lineage["transform"]
 
     def of_one(entry: Entry) -> tuple[str, int, np.ndarray, float]:
         key, frames = entry
         if transform:
-            frames = transform.model.apply(frames, aligner)
+            frames = transform.model.apply(
+                frames, activations(frames, aligner, transform.model.threshold)
+            )
         return key, len(frames), *aligner.accumulate(frames, second_order)
 
     num_frames, log_likelihood = 0, 0.0

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lrtools.audio.decode import Sound, open_sound
+from lrtools.audio.decode import Sound, measure, open_sound
 from lrtools.audio.mono import mono_blocks, rewindable
 from lrtools.audio.source import Utterance, by_recording
 from lrtools.errors import LrtoolsError, name_some
@@ -67,3 +67,19 @@ def without_failures(
         )
     if failures:
         log.warning("skipped %d of %d utterances as unreadable", count, count + num_read)
+
+
+def try_to_measure(
+    utterances: Sequence[Utterance],
+) -> Iterator[tuple[Utterance, float | LrtoolsError]]:
+    """Each utterance with its seconds, from its recording's header, or with its error."""
+
+    def of_recording(parts: list[Utterance]) -> list[tuple[Utterance, float | LrtoolsError]]:
+        try:
+            seconds = measure(parts[0].recording)
+            return [(part, max(0, (part.end or seconds) - part.start)) for part in parts]
+        except LrtoolsError as error:
+            return [(part, error) for part in parts]
+
+    results = ordered_map(of_recording, by_recording(utterances), batch=16)
+    return progress((pair for pairs in results for pair in pairs), "headers", len(utterances))

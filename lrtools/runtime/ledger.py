@@ -1,6 +1,8 @@
 """Which files this process read and wrote, so that a later run can tell what is out of date."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 Signature = tuple[int, int] | None  # size and modification time; None for an absent file
@@ -12,14 +14,17 @@ class Ledger:
     outputs: dict[str, Signature] = field(default_factory=dict)
 
 
-_ledger: Ledger | None = None
+_open_ledgers: list[Ledger] = []
 
 
-def start() -> Ledger:
-    """Begin to keep a ledger. Until then, notes cost nothing."""
-    global _ledger
-    _ledger = Ledger()
-    return _ledger
+@contextmanager
+def kept() -> Iterator[Ledger]:
+    """Keep a ledger within the block. Outside any, notes cost nothing."""
+    _open_ledgers.append(Ledger())
+    try:
+        yield _open_ledgers[-1]
+    finally:
+        _open_ledgers.pop()
 
 
 def signature(path: str | os.PathLike[str]) -> Signature:
@@ -32,11 +37,11 @@ def signature(path: str | os.PathLike[str]) -> Signature:
 
 def note_input(path: str | os.PathLike[str]) -> None:
     """Call before reading a file or listing a folder, and for an optional file that is absent."""
-    if _ledger is not None:
-        _ledger.inputs.setdefault(os.path.abspath(path), signature(path))
+    for ledger in _open_ledgers:
+        ledger.inputs.setdefault(os.path.abspath(path), signature(path))
 
 
 def note_output(path: str | os.PathLike[str]) -> None:
     """Call once a file is complete."""
-    if _ledger is not None:
-        _ledger.outputs[os.path.abspath(path)] = signature(path)
+    for ledger in _open_ledgers:
+        ledger.outputs[os.path.abspath(path)] = signature(path)

@@ -4,6 +4,8 @@ import os
 import resource
 from pathlib import Path
 
+from lrtools.errors import LrtoolsError
+
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -17,6 +19,19 @@ def usable_memory() -> int:
     if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
         limits.append(megabytes << 20)
     return min(limits)
+
+
+def fits_in_memory(count: float) -> bool:
+    return count < 0.95 * usable_memory()
+
+
+def require_memory(count: float, what: str) -> None:
+    if not fits_in_memory(count):
+        raise LrtoolsError(
+            f"{what} need {describe_bytes(count)}, but this job may use "
+            f"{describe_bytes(usable_memory())}; give it more memory, or train on fewer "
+            "utterances or shorter vectors (fewer components, or i-vectors)"
+        )
 
 
 def describe_bytes(count: float) -> str:

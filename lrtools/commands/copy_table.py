@@ -1,0 +1,20 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import TableName
+
+
+@click.command("copy-table", cls=Command)
+@click.argument("table", type=TableName)
+@click.argument("copy", type=TableName)
+@click.option("--double", is_flag=True, help="Write float64, not float32.")
+def command(table: str, copy: str, double: bool) -> None:
+    """Copy the Kaldi TABLE, in whatever form it has, to COPY.
+
+    \b
+    Example:
+      lrtools copy-table feats.scp ark,t:feats.txt
+    """
+    from lrtools.pipelines.artefacts import copy_table
+
+    copy_table(table, copy, double)

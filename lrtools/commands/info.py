@@ -1,0 +1,20 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import TableName, json_option
+
+
+@click.command("info", cls=Command)
+@click.argument("file", type=TableName)
+@json_option
+def command(file: str, as_json: bool) -> None:
+    """Describe FILE and what made it: a model of any kind, a table, scores or a data directory.
+
+    \b
+    Example:
+      lrtools info final.ubm
+    """
+    from lrtools.formats.display import format_json, format_tree
+    from lrtools.pipelines.artefacts import describe
+
+    click.echo((format_json if as_json else format_tree)(describe(file)))

@@ -1,0 +1,32 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import (
+    InputPath,
+    OutputDir,
+    allow_commands_option,
+    seed_option,
+    skip_bad_option,
+)
+
+
+@click.command("prepare-data", cls=Command)
+@click.argument("corpus", type=InputPath)
+@click.argument("data_dir", type=OutputDir)
+@seed_option
+@skip_bad_option
+@allow_commands_option
+def command(corpus: str, data_dir: str, seed: int, skip_bad: bool, allow_commands: bool) -> None:
+    """Write CORPUS as the Kaldi data directory DATA_DIR, with train/, dev/ and eval/ below it.
+
+    CORPUS is a folder with a sub-folder a language, a CSV or TSV manifest, a Kaldi data directory,
+    Common Voice, FLEURS, VoxLingua107 or CommonLanguage. Its own splits are kept. If it has none,
+    it is split 60/20/20, with each speaker and recording in one split.
+
+    \b
+    Example:
+      lrtools prepare-data corpus/ data
+    """
+    from lrtools.pipelines.corpus import prepare_data
+
+    click.echo(prepare_data(corpus, data_dir, seed, skip_bad, allow_commands))

@@ -1,0 +1,21 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, TableName
+
+
+@click.command("score-transformed", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("folder", type=InputPath, metavar="DIR")
+@click.argument("feats", type=TableName)
+@click.argument("scores", type=OutputFile)
+def command(ubm: str, folder: str, feats: str, scores: str) -> None:
+    """Score FEATS with each language's own transform and SVM from DIR, and write SCORES.
+
+    \b
+    Example:
+      lrtools score-transformed final.ubm transform dev.scp transformed.tsv
+    """
+    from lrtools.pipelines.transform_files import score_transformed
+
+    score_transformed(ubm, folder, feats, scores)

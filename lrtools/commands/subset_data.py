@@ -1,0 +1,34 @@
+import logging
+
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, NameList, OutputDir, seed_option
+from lrtools.pipelines.data_dirs import subset
+
+
+@click.command("subset-data", cls=Command)
+@click.argument("data_dir", type=InputPath)
+@click.argument("output_dir", type=OutputDir)
+@click.option("--utt-list", type=InputPath, help="Keep the utterances in this file's first column.")
+@click.option("--spk-list", type=InputPath, help="Keep the speakers in this file's first column.")
+@click.option("--languages", type=NameList, help="Keep these languages.")
+@click.option("--count", type=click.IntRange(min=1), metavar="N", help="Then keep N at random.")
+@seed_option
+def command(
+    data_dir: str,
+    output_dir: str,
+    utt_list: str | None,
+    spk_list: str | None,
+    languages: tuple[str, ...] | None,
+    count: int | None,
+    seed: int,
+) -> None:
+    """Copy the utterances of DATA_DIR that meet all the conditions into OUTPUT_DIR.
+
+    \b
+    Example:
+      lrtools subset-data --languages deu,eng --count 10 data/train data/small
+    """
+    kept = subset(data_dir, output_dir, utt_list, spk_list, languages or (), count, seed)
+    logging.getLogger(__name__).info("%d utterances in %s", kept, output_dir)

@@ -1,0 +1,20 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath
+from lrtools.pipelines.data_dirs import validate
+
+
+@click.command("validate-data", cls=Command)
+@click.argument("data_dir", type=InputPath)
+@click.option(
+    "--read-audio", is_flag=True, help="Decode everything too, running wav.scp's commands."
+)
+def command(data_dir: str, read_audio: bool) -> None:
+    """Check that the lists of DATA_DIR agree with one another, and that its audio is there.
+
+    \b
+    Example:
+      lrtools validate-data data/train
+    """
+    click.echo(validate(data_dir, read_audio))

@@ -1,0 +1,1 @@
+"""Labelled corpora in the layouts that people have, and how to divide them fairly."""

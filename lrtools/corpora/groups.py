@@ -1,0 +1,96 @@
+"""Which clips must stay together, and dealing them fairly into splits or folds."""
+
+import hashlib
+import os
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from lrtools.corpora.clip import Clip
+
+_PROBE_BYTES = 4096
+
+
+def _content_digest(path: str, probe_only: bool) -> bytes:
+    with open(path, "rb") as stream:
+        if not probe_only:
+            return hashlib.file_digest(stream, "sha256").digest()
+        stream.seek(os.path.getsize(path) // 2)
+        return hashlib.sha256(stream.read(_PROBE_BYTES)).digest()
+
+
+def find_copies(clips: Iterable[Clip]) -> dict[str, str]:
+    """For each file with the same bytes as another, the first of them."""
+    files = {clip.path for clip in clips if not clip.utterance.recording.is_command}
+    alike = [sorted(filter(os.path.isfile, files))]
+    # Each test is dearer than the one before, and sees only what that could not tell apart.
+    for test in (
+        os.path.getsize,
+        lambda p: _content_digest(p, True),
+        lambda p: _content_digest(p, False),
+    ):
+        buckets = defaultdict(list)
+        for index, paths in enumerate(alike):
+            for path in paths:
+                buckets[index, test(path)].append(path)
+        alike = [paths for paths in buckets.values() if len(paths) > 1]
+    return {path: paths[0] for paths in alike for path in paths}
+
+
+def audio_marks(clip: Clip, copies: dict[str, str]) -> list[Hashable]:
+    """Clips that share one of these come from one recording."""
+    is_command = clip.utterance.recording.is_command
+    # `a.wav` and `a.mp3` are one recording; so are the sides that two commands take from a file.
+    files = (
+        [w for w in clip.path.split() if os.path.isfile(w) and not os.access(w, os.X_OK)]
+        if is_command
+        else [clip.path]
+    )
+    marks: list[Hashable] = [("file", os.path.splitext(path)[0]) for path in files[-1:]]
+    marks.append(("bytes", copies.get(clip.path, clip.path)))
+    return [*marks, ("session", clip.session)] if clip.session else marks
+
+
+def link(clips: Sequence[Clip], copies: dict[str, str], by_speaker: bool = True) -> np.ndarray:
+    """A group number for each clip. Clips that share a speaker or a recording share a group."""
+    parent = list(range(len(clips)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first_with: dict[Hashable, int] = {}
+    for index, clip in enumerate(clips):
+        speaker = [("speaker", clip.speaker)] if clip.speaker and by_speaker else []
+        for mark in [*audio_marks(clip, copies), *speaker]:
+            parent[root(index)] = root(first_with.setdefault(mark, index))
+    return np.unique([root(index) for index in range(len(clips))], return_inverse=True)[1]
+
+
+def deal(
+    languages: Sequence[str], groups: np.ndarray, shares: Sequence[float], seed: int
+) -> np.ndarray:
+    """A part for each clip, so that groups stay whole and each language is divided by `shares`."""
+    contents: dict[int, Counter[str]] = defaultdict(Counter)
+    for language, group in zip(languages, groups.tolist(), strict=True):
+        contents[group][language] += 1
+    shuffled = np.random.default_rng(seed).permutation(sorted(contents)).tolist()
+    loads = {language: [0] * len(shares) for language in set(languages)}
+    totals, part_of = [0] * len(shares), {}
+    for group in sorted(shuffled, key=lambda group: -contents[group].total()):
+        fullness = [
+            (
+                sum(n * loads[name][part] for name, n in contents[group].items()) / share,
+                -share,
+                totals[part],
+            )
+            for part, share in enumerate(shares)
+        ]
+        part_of[group] = part = fullness.index(min(fullness))
+        for language, count in contents[group].items():
+            loads[language][part] += count
+            totals[part] += count
+    return np.array([part_of[group] for group in groups.tolist()], int)

@@ -1,0 +1,95 @@
+"""Kaldi data directories with languages, read and written."""
+
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lrtools.audio.source import Recording
+from lrtools.corpora.clip import SPLIT_NAMES, Clip
+from lrtools.errors import LrtoolsError, name_some
+from lrtools.formats.data_dir import read_utterances
+from lrtools.formats.data_tables import DataTables, write_data_tables
+from lrtools.formats.files import input_exists
+from lrtools.formats.lists import labels_of, read_labels
+
+
+def read_kaldi(folder: str) -> list[Clip]:
+    utterances = read_utterances(folder)
+    keys = [utterance.key for utterance in utterances]
+
+    def optional(name: str) -> list[str] | list[None]:
+        path = os.path.join(folder, name)
+        return labels_of(keys, path) if input_exists(path) else [None] * len(keys)
+
+    languages = labels_of(keys, os.path.join(folder, "utt2lang"))
+    if extra := read_labels(os.path.join(folder, "utt2lang")).keys() - set(keys):
+        raise LrtoolsError(
+            f"{folder}: {name_some(sorted(extra))} in utt2lang has no audio; add or remove it"
+        )
+    speakers, splits, sessions = map(optional, ("utt2spk", "utt2split", "utt2session"))
+    if odd := {split for split in splits if split and split not in SPLIT_NAMES}:
+        raise LrtoolsError(f"{folder}/utt2split has '{odd.pop()}'; use train, dev or eval")
+    # By Kaldi's convention, an utterance whose speaker is unknown is its own speaker.
+    return [
+        Clip(
+            u,
+            language,
+            None if speaker == u.key else speaker,
+            split and SPLIT_NAMES[split],
+            session,
+        )
+        for u, language, speaker, split, session in zip(
+            utterances, languages, speakers, splits, sessions, strict=True
+        )
+    ]
+
+
+def _wav_value(recording: Recording) -> str:
+    location = recording.location
+    if recording.is_command:
+        return f"{location} |"
+    if not location.isprintable():
+        raise LrtoolsError(f"{location!a} cannot be written in a list; rename the file")
+    if location.endswith(("|", " ")):  # As it stands, it would be run as a command, or trimmed.
+        return f"cat {shlex.quote(os.path.abspath(location))} |"
+    return os.path.abspath(location)
+
+
+def write_kaldi(
+    folder: str | Path,
+    clips: Sequence[Clip],
+    seconds: Mapping[str, float],
+    extra: Mapping[str, Mapping[str, object]] | None = None,
+) -> None:
+    """`extra` holds further tables by name, each of which has every clip's key."""
+    tables: DataTables = defaultdict(dict)
+    parts = [clip.utterance for clip in clips]
+    is_cut = any(u.start or u.end or u.channel is not None for u in parts)
+    has_sessions = any(clip.session for clip in clips)
+    names: dict[tuple[Recording, int | None], str] = {}
+    for clip, utterance in zip(clips, parts, strict=True):
+        key = clip.key
+        name = (
+            names.setdefault((utterance.recording, utterance.recording.side), key)
+            if is_cut
+            else key
+        )
+        tables["wav.scp"][name] = _wav_value(utterance.recording)
+        if utterance.recording.side is not None:
+            tables["reco2file_and_channel"][name] = f"{name} {'AB'[utterance.recording.side]}"
+        if is_cut:
+            end = -1 if utterance.end is None else round(utterance.end, 6)
+            channel = "" if utterance.channel is None else f" {utterance.channel}"
+            tables["segments"][key] = f"{name} {round(utterance.start, 6)} {end}{channel}"
+        tables["utt2lang"][key] = clip.language
+        tables["utt2spk"][key] = clip.speaker or key
+        tables["utt2dur"][key] = f"{seconds[key]:.3f}"
+        if clip.split:
+            tables["utt2split"][key] = clip.split
+        if has_sessions:
+            tables["utt2session"][key] = "_".join((clip.session or key).split())
+        for table, values in (extra or {}).items():
+            tables[table][key] = str(values[key])
+    write_data_tables(folder, tables)

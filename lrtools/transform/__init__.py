@@ -1,0 +1,1 @@
+"""Paper B's discriminative feature transform, x = o + M·h."""

@@ -1,0 +1,54 @@
+"""The transform, and the posteriors h that drive it (paper B eq 7)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from lrtools.gmm.posteriors import Aligner, Alignment
+
+
+def surviving(alignment: Alignment, threshold: float) -> np.ndarray:
+    """The posteriors at or above the threshold, as rows of (frame, component, posterior)."""
+    posteriors = alignment.posteriors
+    frames = np.repeat(np.arange(posteriors.shape[1]), np.diff(posteriors.indptr))
+    kept = np.flatnonzero(posteriors.data >= threshold)
+    columns = frames[kept], posteriors.indices[kept], posteriors.data[kept]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def activations(frames: np.ndarray, aligner: Aligner, threshold: float) -> np.ndarray:
+    """h for a whole utterance, as `surviving` gives it. It depends on no transform."""
+    parts, start = [np.zeros((0, 3), np.float32)], 0
+    for alignment in aligner.align_chunks(frames):
+        parts.append(surviving(alignment, threshold))
+        parts[-1][:, 0] += start
+        start += len(alignment.powers)
+    return np.concatenate(parts)
+
+
+def as_matrix(triples: np.ndarray, num_frames: int, num_components: int) -> sparse.csr_array:
+    """Frames x components."""
+    frames, components, values = np.ascontiguousarray(triples.reshape(-1, 3).T)
+    bounds = np.searchsorted(frames, np.arange(num_frames + 1, dtype=np.float32)).astype(np.int32)
+    return sparse.csr_array(
+        (values, components.astype(np.int32), bounds), (num_frames, num_components)
+    )
+
+
+@dataclass(frozen=True)
+class FeatureTransform:
+    shifts: np.ndarray  # Mᵀ: (2·context + 1)·C x D
+    context: int  # Frames on each side whose posteriors are stacked
+    threshold: float
+
+    def stacked(self, triples: np.ndarray, num_frames: int) -> sparse.csr_array:
+        """h with its neighbours: frames x rows of `shifts`."""
+        own = as_matrix(triples, num_frames, len(self.shifts) // (2 * self.context + 1))
+        if not self.context:
+            return own
+        times, lags = np.arange(num_frames), range(-self.context, self.context + 1)
+        return sparse.hstack([own[np.clip(times + lag, 0, num_frames - 1)] for lag in lags], "csr")
+
+    def apply(self, frames: np.ndarray, triples: np.ndarray) -> np.ndarray:
+        return frames + self.stacked(triples, len(frames)) @ self.shifts if len(frames) else frames

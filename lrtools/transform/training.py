@@ -1,0 +1,155 @@
+"""One language's training: the exact SVM and a gradient step on M, in turn."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lrtools.classifier import svm
+from lrtools.classifier.linear import LinearClassifier
+from lrtools.gmm.model import Gmm
+from lrtools.gmm.posteriors import Aligner
+from lrtools.runtime.threads import ordered_map
+from lrtools.settings import SupervectorSettings, TransformSettings
+from lrtools.transform.gradient import Differentiator, descent_direction, typical_deviations
+from lrtools.transform.model import FeatureTransform
+from lrtools.vectors.supervector import MapAdapter
+
+Speech = tuple[np.ndarray, np.ndarray]  # An utterance's frames and its h
+
+MAX_HALVINGS = 6
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """Where one language stands."""
+
+    transform: FeatureTransform
+    classifier: LinearClassifier
+    coefficients: np.ndarray  # α·y
+    cost: float
+    objective: float  # J of eq 8, plus the penalties
+    penalty_weights: tuple[float, float] = (0.0, 0.0)  # Of ½|M/σ|² and of ½Σ|φ|²
+    step_size: float | None = None  # 1/E; found at the first step
+
+    @property
+    def normal(self) -> np.ndarray:
+        return self.classifier.weights[0]
+
+    @property
+    def margin(self) -> float:
+        return 1 / max(float(np.linalg.norm(self.normal.astype(np.float64))), 1e-30)
+
+
+class Trainer:
+    """`read` streams the training utterances anew at each call, in the order of `labels`."""
+
+    def __init__(
+        self,
+        ubm: Gmm,
+        settings: TransformSettings,
+        languages: Sequence[str],
+        labels: np.ndarray,
+        read: Callable[[], Iterable[Speech]],
+    ) -> None:
+        self.ubm, self.settings, self.read = ubm, settings, read
+        self.languages, self.labels = languages, labels
+        self.aligner = Aligner(ubm)
+        self.adapter = MapAdapter(ubm, SupervectorSettings(relevance=settings.relevance))
+        self.deviations = typical_deviations(ubm)
+
+    def supervectors(
+        self, transform: FeatureTransform, speech: Iterable[Speech]
+    ) -> Iterator[np.ndarray]:
+        def of_one(one: Speech) -> np.ndarray:
+            return self.adapter(self.aligner.accumulate(transform.apply(*one), False)[0])
+
+        return ordered_map(of_one, speech, batch=8)
+
+    def _solve(
+        self, transform: FeatureTransform, languages: Sequence[str], cost: float | None
+    ) -> tuple[list[Iteration], float]:
+        """The languages' SVMs on one set of supervectors, with no penalty yet; and Σ|φ|²."""
+        row = np.dtype((np.float32, self.ubm.means.size))
+        vectors: np.ndarray = np.fromiter(self.supervectors(transform, self.read()), row, len(self.labels))
+        squared_lengths = float(np.einsum("ud,ud->u", vectors, vectors).sum(dtype=np.float64))
+        mean = svm.centre(vectors)
+        cost = cost or svm.default_cost(vectors)
+        targets = self.labels == np.array([[self.languages.index(name)] for name in languages])
+        coefficients, biases = svm.solve_duals(svm.gram_matrix(vectors), targets, cost)
+        normals = coefficients.astype(np.float32) @ vectors
+        solved = []
+        for language, dual, normal, bias in zip(
+            languages, coefficients, normals, biases, strict=True
+        ):
+            exact = normal.astype(np.float64)
+            classifier = LinearClassifier(
+                (language,), normal[None], np.array([bias - exact @ mean])
+            )
+            objective = float(np.abs(dual).sum() - 0.5 * exact @ exact)
+            solved.append(Iteration(transform, classifier, dual, cost, objective))
+        return solved, squared_lengths
+
+    def _penalised(self, state: Iteration, squared_lengths: float) -> Iteration:
+        norms = float(np.sum((state.transform.shifts / self.deviations) ** 2)), squared_lengths
+        return replace(
+            state, objective=state.objective + 0.5 * float(np.dot(state.penalty_weights, norms))
+        )
+
+    def start(self) -> list[Iteration]:
+        """M = 0 for every language: the base system, from one shared Gram matrix."""
+        settings = self.settings
+        shape = (2 * settings.context + 1) * self.ubm.num_components, self.ubm.dimension
+        zero = FeatureTransform(np.zeros(shape, np.float32), settings.context, settings.threshold)
+        solved, squared_lengths = self._solve(zero, self.languages, settings.cost)
+        started = []
+        for state in solved:  # Penalties are in units of this |v|², so they suit any cost.
+            unit = state.margin**-2
+            weights = (
+                settings.matrix_penalty * unit / self.ubm.means.size,
+                settings.vector_penalty * unit / squared_lengths,
+            )
+            started.append(
+                self._penalised(replace(state, penalty_weights=weights), squared_lengths)
+            )
+        return started
+
+    def gradient(self, state: Iteration) -> tuple[np.ndarray, np.ndarray]:
+        """The objective's gradient p − n with respect to Mᵀ, and p + n."""
+        differentiate = Differentiator(self.aligner, self.adapter)
+        matrix_weight, vector_weight = state.penalty_weights
+
+        def of_one(pair: tuple[Speech, float]) -> np.ndarray:
+            speech, coefficient = pair
+            return differentiate(
+                state.transform, *speech, -coefficient * state.normal, vector_weight
+            )
+
+        pairs = zip(self.read(), state.coefficients.tolist(), strict=True)
+        visited = (pair for pair in pairs if pair[1] or vector_weight)  # The support vectors
+        decay = matrix_weight * state.transform.shifts / self.deviations**2
+        total = np.hstack([decay, np.abs(decay)])
+        for part in ordered_map(of_one, visited, batch=4):
+            total += part
+        return total[:, : self.ubm.dimension], total[:, self.ubm.dimension :]
+
+    def step(self, state: Iteration) -> Iteration:
+        """The next iteration; this one again, should no step lower the objective."""
+        gradient, magnitude = self.gradient(state)
+        direction = descent_direction(gradient, magnitude, self.ubm)
+        fall = -float(np.sum(gradient * direction))
+        if not fall > 0:
+            return state
+        # To first order, the first step lowers J by a set share of |v|².
+        size = state.step_size or self.settings.first_step * state.margin**-2 / fall
+        for _ in range(MAX_HALVINGS + 1):
+            shifts = (state.transform.shifts + size * direction).astype(np.float32)
+            transform = replace(state.transform, shifts=shifts)
+            (tried,), squared_lengths = self._solve(
+                transform, state.classifier.languages, state.cost
+            )
+            tried = replace(tried, penalty_weights=state.penalty_weights, step_size=size)
+            if (tried := self._penalised(tried, squared_lengths)).objective < state.objective:
+                return tried
+            size /= 2
+        return replace(state, step_size=size)
