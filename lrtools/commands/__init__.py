@@ -31,6 +31,10 @@ SECTIONS = {
     },
     "Recipes and clusters": {
         "copy-recipe": "Copy a recipe, with its steps and settings, into a folder.",
+        "prepare-lre03": "Turn CallFriend and LDC2006S31 into data directories.",
+        "prepare-lre09": "Turn LDC2014S06 and your corpora into data directories.",
+        "mock-ldc": "Make miniature trees in the LDC layouts from any corpus.",
+        "nist-trials": "Write LLRs as NIST's trial list.",
         "run": "Run an array of jobs, here or on Slurm.",
         "step": "Run the jobs of a recipe's step that are not up to date.",
         "acc-ubm": "Do the UBM's E step on one shard.",
@@ -51,7 +55,7 @@ SECTIONS = {
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
 # What recipes and other commands call; not listed
-PLUMBING = {"lock", "task", "step-feat-transform"}
+PLUMBING = {"cores", "lock", "setting", "task", "step-feat-transform"}
 
 
 class LazyGroup(click.Group):

@@ -51,7 +51,7 @@ def _parse_line(context: click.Context, line: str) -> tuple[str, object]:
     return option.name or "", [text] if option.multiple else text
 
 
-def load_config(context: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> None:
+def load_config(context: click.Context, _: click.Parameter | None, paths: tuple[str, ...]) -> None:
     """Make the files' values the command's defaults."""
     for path in paths:
         from lrtools.formats.lists import numbered_lines, read_text

@@ -211,7 +211,7 @@ def write_table(
         if not specifier.lower().endswith(".scp"):
             raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
         assert target.scp
-        path, scp = target.scp[: -len("scp")] + "ark", target.scp
+        path, scp = os.path.abspath(target.scp[: -len("scp")] + "ark"), target.scp
     else:
         path, scp = target.ark, target.scp or ""
     to_file = not path.startswith("|") and is_file(path)

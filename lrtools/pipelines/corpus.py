@@ -49,7 +49,7 @@ def warn_of_leaks(clips: Sequence[Clip], copies: dict[str, str]) -> None:
         )
 
 
-def _with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Clip]:
+def with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Clip]:
     """Keep the corpus's own splits. Make them if it has none; take a missing dev from train."""
     present = {clip.split for clip in clips}
     if present - {None}:
@@ -95,7 +95,7 @@ def prepare_data(
     if os.path.realpath(corpus) == os.path.realpath(data_dir):
         raise LrtoolsError(f"{data_dir} is the corpus itself; name another folder for the output")
     clips, seconds = measure_clips(read_corpus(corpus, allow_commands), skip_bad)
-    clips = _with_splits(clips, find_copies(clips), seed)
+    clips = with_splits(clips, find_copies(clips), seed)
     languages = {clip.language for clip in clips}
     for split in SPLITS:
         own = [replace(clip, split=None) for clip in clips if clip.split == split]

@@ -71,7 +71,9 @@ class Trainer:
     ) -> tuple[list[Iteration], float]:
         """The languages' SVMs on one set of supervectors, with no penalty yet; and Σ|φ|²."""
         row = np.dtype((np.float32, self.ubm.means.size))
-        vectors: np.ndarray = np.fromiter(self.supervectors(transform, self.read()), row, len(self.labels))
+        vectors: np.ndarray = np.fromiter(
+            self.supervectors(transform, self.read()), row, len(self.labels)
+        )
         squared_lengths = float(np.einsum("ud,ud->u", vectors, vectors).sum(dtype=np.float64))
         mean = svm.centre(vectors)
         cost = cost or svm.default_cost(vectors)
