@@ -1,146 +1,131 @@
 """Decoding a recording, with a check that all of it is there."""
 
-import io
 import os
 import re
-import shutil
-import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import soundfile
 
+from lrtools.audio.containers import (
+    Source,
+    from_ffmpeg,
+    locate,
+    mp3_states_its_length,
+    sphere_header,
+    unreadable,
+)
 from lrtools.audio.source import Recording
-from lrtools.errors import LrtoolsError
-from lrtools.formats.files import is_stream, open_input
-from lrtools.formats.shell import open_command
 
 BLOCK_SAMPLES = 1 << 18
 RATES = range(1000, 768_001)
-_SPHERE_MARK = b"NIST_1A"
 _UNKNOWN_LENGTH = 0x7F000000  # Programs that write to a pipe claim about 2 or 4 GiB.
 _CLAIMED_BYTES = re.compile(
-    r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)", re.M
+    r"(?m)^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)"
 )
 
 
 @dataclass(frozen=True)
 class Sound:
-    """An open recording. Its blocks are float32, samples x channels, and can be read once."""
+    """An open recording. `read(first, last)` gives float32 blocks of samples x channels."""
 
     name: str
     rate: int
     channels: int
-    seconds: float
-    blocks: Iterator[np.ndarray]
+    length: int  # Samples, as far as the header tells
+    read: Callable[[int, int | None], Iterator[np.ndarray]]
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
+
+    def in_memory(self) -> "Sound":
+        """Decoded once, to be read many times."""
+        samples = np.concatenate([np.zeros((0, self.channels), np.float32), *self.read(0, None)])
+
+        def read(first: int, last: int | None) -> Iterator[np.ndarray]:
+            part = samples[first:last]
+            return (
+                part[start : start + BLOCK_SAMPLES] for start in range(0, len(part), BLOCK_SAMPLES)
+            )
+
+        return replace(self, length=len(samples), read=read)
 
 
-def _unreadable(name: str, cause: object) -> LrtoolsError:
-    return LrtoolsError(f"{name} cannot be decoded ({cause}); replace the file or leave it out")
+class _File(soundfile.SoundFile):
+    position = 0
+
+    def seekable(self) -> bool:
+        """Otherwise soundfile seeks after each read, which makes the MP3 decoder drop samples."""
+        return False
 
 
-def _from_sphere(data: bytes, name: str) -> io.BytesIO:
-    """libsndfile knows no shorten, and takes no notice of a SPHERE header's sample count."""
-    import desphere
-
-    try:
-        return io.BytesIO(desphere.transcode_bytes(data))
-    except (desphere.DesphereError, ValueError) as error:
-        raise _unreadable(name, error) from error
-
-
-def _from_ffmpeg(source: str | io.BytesIO, name: str) -> io.BytesIO:
-    if not shutil.which("ffmpeg"):
-        raise LrtoolsError(
-            f"{name} is not audio in a format that soundfile reads; for M4A, WebM or video, "
-            "install FFmpeg"
-        )
-    piped = None if isinstance(source, str) else source.getvalue()
-    # Only real containers: a playlist posing as audio would make FFmpeg open other files.
-    containers = "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,ogg,wav,caf,ape,wv"
-    arguments = ["ffmpeg", "-v", "error", "-xerror", "-format_whitelist", containers]
-    arguments += ["-i", f"file:{source}" if piped is None else "cache:pipe:0"]
-    arguments += ["-vn", "-c:a", "pcm_f32le", "-f", "wav", "-"]
-    result = subprocess.run(arguments, input=piped or b"", capture_output=True)
-    if result.returncode:
-        raise _unreadable(name, "neither soundfile nor FFmpeg finds whole audio in it")
-    return io.BytesIO(result.stdout)
-
-
-def _locate(recording: Recording) -> str | io.BytesIO:
-    """A path that libsndfile can read, or else the bytes."""
-    name = recording.location
-    with open_command(name) if recording.is_command else open_input(name) as stream:
-        start = stream.read(len(_SPHERE_MARK))
-        if start != _SPHERE_MARK and start and not recording.is_command and not is_stream(name):
-            return name
-        data = start + stream.read()
-    if not data:
-        raise _unreadable(name, "it is empty")
-    return _from_sphere(data, name) if start == _SPHERE_MARK else io.BytesIO(data)
-
-
-def _require_whole(file: soundfile.SoundFile, name: str) -> None:
-    """libsndfile reads what is left of a cut file, and says so only in its log."""
+def _require_whole(file: _File, name: str, claimed_length: int | None) -> None:
+    """libsndfile reads what is left of a cut file, and at most says so in its log."""
     notes = file.extra_info
     cut = "lacks an end-of-stream bit" in notes and "Junk after the last page" in notes
     for claimed, present in _CLAIMED_BYTES.findall(notes):
         cut |= int(present) + 8 < int(claimed) < _UNKNOWN_LENGTH
-    if cut:
-        raise _unreadable(name, "it is cut short")
-    if file.samplerate not in RATES:
-        raise _unreadable(name, f"its rate of {file.samplerate} Hz is outside 1 to 768 kHz")
+    if cut or file.frames < (claimed_length or 0):
+        raise unreadable(name, "it is cut short")
 
 
-def _states_its_length(source: str | io.BytesIO) -> bool:
-    """An MP3 does so only in a Xing or Info frame; otherwise libsndfile guesses."""
-    with open(source, "rb") if isinstance(source, str) else io.BytesIO(source.getvalue()) as stream:
-        return re.search(b"\0\0(Xing|Info)\0\0\0", stream.read(1 << 20)) is not None
-
-
-def _blocks(file: soundfile.SoundFile, source: str | io.BytesIO, name: str) -> Iterator[np.ndarray]:
-    count = 0
+def _read(
+    file: _File,
+    source: Source,
+    name: str,
+    length: int,
+    block_samples: int,
+    first: int,
+    last: int | None,
+) -> Iterator[np.ndarray]:
+    end = length if last is None else min(last, length)
+    if first >= end:
+        return
     try:
-        while len(block := file.read(BLOCK_SAMPLES, "float32", always_2d=True)):
+        if file.position != first:
+            file.position = file.seek(first)
+        while file.position < end:
+            block = file.read(min(block_samples, end - file.position), "float32", always_2d=True)
+            if not len(block):
+                break
             if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
-                raise _unreadable(name, "it holds NaN or infinity")
-            count += len(block)
+                raise unreadable(name, "it holds NaN or infinity")
+            file.position += len(block)
             yield block
     except soundfile.LibsndfileError as error:
-        raise _unreadable(name, f"it is cut or damaged: {error.error_string}") from error
-    if file.format == "MP3" and count < 0.98 * file.frames and _states_its_length(source):
-        raise _unreadable(name, "it is cut short")
+        raise unreadable(name, f"it is cut or damaged: {error.error_string}") from error
+    if file.format == "MP3" and file.position < 0.98 * end and mp3_states_its_length(source):
+        raise unreadable(name, "it is cut short")
 
 
 @contextmanager
-def open_sound(recording: Recording) -> Iterator[Sound]:
+def open_sound(recording: Recording, live: bool = False) -> Iterator[Sound]:
+    """With `live`, a stream is decoded as it arrives, if its format allows that."""
     name = recording.location
-    source = _locate(recording)
+    source, claimed_length = locate(recording, live)
     try:
-        file = soundfile.SoundFile(os.fsencode(source) if isinstance(source, str) else source)
-    except soundfile.LibsndfileError:
-        source = _from_ffmpeg(source, name)
-        file = soundfile.SoundFile(source)
+        file = _File(os.fsencode(source) if isinstance(source, str) else source)
+    except soundfile.LibsndfileError as error:
+        if isinstance(source, int):
+            raise unreadable(name, error.error_string) from error
+        file = _File(source := from_ffmpeg(source, name))
     with file:
-        _require_whole(file, name)
-        seconds = file.frames / file.samplerate
-        yield Sound(name, file.samplerate, file.channels, seconds, _blocks(file, source, name))
+        if file.samplerate not in RATES:
+            raise unreadable(name, f"its rate of {file.samplerate} Hz is outside 1 to 768 kHz")
+        _require_whole(file, name, claimed_length)
+        length = file.frames if claimed_length is None else claimed_length
+        block_samples = file.samplerate // 10 if isinstance(source, int) else BLOCK_SAMPLES
+        read = partial(_read, file, source, name, length, block_samples)
+        yield Sound(name, file.samplerate, file.channels, length, read)
 
 
 def measure(recording: Recording) -> float:
     """Seconds, from the header where there is one to read."""
-    if not recording.is_command:
-        with open_input(recording.location) as stream:
-            start = stream.read(1 << 14)
-        if start.startswith(_SPHERE_MARK):
-            import desphere
-
-            try:
-                header = desphere.SphereHeader.parse(start)
-                return header.sample_count / header.sample_rate
-            except (desphere.DesphereError, ValueError, ZeroDivisionError) as error:
-                raise _unreadable(recording.location, error) from error
+    if not recording.is_command and (header := sphere_header(recording.location)):
+        return header.length / header.rate
     with open_sound(recording) as sound:
         return sound.seconds

@@ -1,7 +1,6 @@
 """From a decoded recording to the mono samples of its utterances, at the rate asked for."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import soxr
@@ -34,18 +33,13 @@ def _resample(blocks: Iterable[np.ndarray], old_rate: int, rate: int) -> Iterato
 def _cut(sound: Sound, utterance: Utterance) -> Iterator[np.ndarray]:
     first = round(utterance.start * sound.rate)
     last = None if utterance.end is None else round(utterance.end * sound.rate)
-    position = 0
-    for block in sound.blocks:
-        part = block[max(0, first - position) : None if last is None else last - position]
+    position = min(first, sound.length)
+    for block in sound.read(first, last):
         position += len(block)
-        if len(part):
-            yield part
-        if last is not None and position >= last:
-            return
-    seconds = position / sound.rate
-    if (first and first >= position) or (utterance.end or 0) > seconds + SECONDS_PAST_END:
+        yield block
+    if (first and position <= first) or (last or 0) > position + SECONDS_PAST_END * sound.rate:
         raise LrtoolsError(
-            f"{sound.name} lasts {seconds:.2f} s, but {utterance.key} reaches "
+            f"{sound.name} lasts {position / sound.rate:.2f} s, but {utterance.key} reaches "
             f"{utterance.end or utterance.start:g} s; correct its times"
         )
 
@@ -65,8 +59,5 @@ def mono_blocks(sound: Sound, utterance: Utterance, rate: int) -> Iterator[np.nd
     return blocks if sound.rate == rate else _resample(blocks, sound.rate, rate)
 
 
-def rewindable(sound: Sound) -> Iterator[Sound]:
-    """The same sound again and again, decoded once."""
-    blocks = list(sound.blocks)
-    while True:
-        yield replace(sound, blocks=iter(blocks))
+def join_blocks(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.float32), *blocks])

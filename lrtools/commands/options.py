@@ -146,3 +146,17 @@ def report_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--report", type=OutputFile, help="Write an HTML page with plots.")(
         function
     )
+
+
+def nist_options(piece_seconds: int) -> Decorator:
+    pieces = click.option(
+        "--piece-seconds",
+        type=click.FloatRange(min=1),
+        metavar="S",
+        default=piece_seconds,
+        help="Cut training recordings into pieces of at most this length.",
+    )
+    missing = click.option(
+        "--allow-missing", is_flag=True, help="Go on with the corpora and languages that are there."
+    )
+    return lambda function: pieces(missing(function))

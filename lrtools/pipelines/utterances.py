@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from lrtools.audio.decode import Sound, measure, open_sound
-from lrtools.audio.mono import mono_blocks, rewindable
+from lrtools.audio.mono import mono_blocks
 from lrtools.audio.source import Utterance, by_recording
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.runtime.progress import progress
@@ -35,8 +35,10 @@ def map_utterances(
     def of_recording(parts: list[Utterance]) -> list[tuple[Utterance, Result | LrtoolsError]]:
         try:
             with open_sound(parts[0].recording) as sound:
-                sounds = rewindable(sound) if len(parts) > 1 else [sound]
-                return [(part, of_one(part, one)) for part, one in zip(parts, sounds, strict=False)]
+                wanted = sum((part.end or sound.seconds) - part.start for part in parts)
+                overlapping = len(parts) > 1 and wanted > 1.01 * sound.seconds  # As a call's sides
+                source = sound.in_memory() if overlapping else sound
+                return [(part, of_one(part, source)) for part in parts]
         except LrtoolsError as error:
             return [(part, error) for part in parts]
 

@@ -1,0 +1,129 @@
+"""Getting a recording into a form that libsndfile reads: pipes, shorten, and FFmpeg's formats."""
+
+import io
+import os
+import re
+import shutil
+import subprocess
+import threading
+from contextlib import suppress
+from typing import NamedTuple
+
+from lrtools.audio.source import Recording
+from lrtools.errors import LrtoolsError
+from lrtools.formats.files import is_stream, open_input
+from lrtools.formats.shell import open_command
+
+Source = str | io.BytesIO | int  # A path, the bytes, or the descriptor of a live stream
+
+_SPHERE_MARK = b"NIST_1A"
+_STREAMABLE_MARKS = (b"RIFF", b"OggS", b".snd")
+_HEADER_BYTES = 1 << 14
+# Only real containers: a playlist posing as audio would make FFmpeg open other files.
+_FFMPEG_FORMATS = "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,ogg,wav,caf,ape,wv"
+
+
+class SphereHeader(NamedTuple):
+    length: int
+    rate: int
+    is_shortened: bool
+
+
+def unreadable(name: str, cause: object) -> LrtoolsError:
+    return LrtoolsError(f"{name} cannot be decoded ({cause}); replace the file or leave it out")
+
+
+def sphere_header(path: str) -> SphereHeader | None:
+    """None for a file in another format."""
+    with open_input(path) as stream:
+        start = stream.read(_HEADER_BYTES)
+    if not start:
+        raise unreadable(path, "it is empty")
+    if not start.startswith(_SPHERE_MARK):
+        return None
+    import desphere
+
+    try:
+        header = desphere.SphereHeader.parse(start)
+        if header.sample_count < 0 or header.sample_rate <= 0:
+            raise ValueError("its header has an impossible length or rate")
+        return SphereHeader(
+            header.sample_count, header.sample_rate, "shorten" in header.sample_coding
+        )
+    except (desphere.DesphereError, ValueError, OverflowError) as error:
+        raise unreadable(path, error) from error
+
+
+def _from_bytes(data: bytes, name: str) -> io.BytesIO:
+    if not data:
+        raise unreadable(name, "it is empty")
+    if not data.startswith(_SPHERE_MARK):
+        return io.BytesIO(data)
+    import desphere
+
+    try:
+        return io.BytesIO(desphere.transcode_bytes(data))
+    except (desphere.DesphereError, ValueError) as error:
+        raise unreadable(name, error) from error
+
+
+def _relay(start: bytes, descriptor: int) -> int:
+    """A pipe that carries `start`, which was read to tell the format, and then the rest."""
+    reading_end, writing_end = os.pipe()
+
+    def pump(data: bytes) -> None:
+        with suppress(OSError), open(writing_end, "wb") as pipe:
+            while data:
+                pipe.write(data)
+                pipe.flush()
+                data = os.read(descriptor, 1 << 16)
+        os.close(descriptor)
+
+    threading.Thread(target=pump, args=[start], daemon=True).start()
+    return reading_end
+
+
+def locate(recording: Recording, live: bool) -> tuple[Source, int | None]:
+    """The source, and for plain SPHERE the header's length, of which libsndfile takes no notice."""
+    name = recording.location
+    if not recording.is_command and not is_stream(name):
+        header = sphere_header(name)
+        if not header or not header.is_shortened:
+            return name, header.length if header else None
+    with open_command(name) if recording.is_command else open_input(name) as stream:
+        start = os.read(stream.fileno(), 4)
+        if live and not recording.is_command and start.startswith(_STREAMABLE_MARKS):
+            return _relay(start, os.dup(stream.fileno())), None
+        data = start + stream.read()
+    return _from_bytes(data, name), None
+
+
+def from_ffmpeg(source: str | io.BytesIO, name: str) -> io.BytesIO:
+    if not shutil.which("ffmpeg"):
+        raise LrtoolsError(
+            f"{name} is not audio in a format that soundfile reads; for M4A, WebM or video, "
+            "install FFmpeg"
+        )
+    arguments = ["ffmpeg", "-v", "error", "-xerror", "-format_whitelist", _FFMPEG_FORMATS]
+    if isinstance(source, str):
+        arguments, piped = [*arguments, "-i", f"file:{source}"], b""
+    else:
+        arguments, piped = (
+            [*arguments, "-read_ahead_limit", "-1", "-i", "cache:pipe:0"],
+            source.getvalue(),
+        )
+    arguments += ["-vn", "-c:a", "pcm_f32le", "-f", "wav", "-"]
+    result = subprocess.run(arguments, input=piped, capture_output=True)
+    if result.returncode or b"ended prematurely" in result.stderr:
+        raise unreadable(name, "neither soundfile nor FFmpeg finds whole audio in it")
+    return io.BytesIO(result.stdout)
+
+
+def mp3_states_its_length(source: Source) -> bool:
+    """It does so only in a Xing or Info frame; otherwise libsndfile guesses."""
+    with (
+        io.BytesIO(source.getvalue())
+        if isinstance(source, io.BytesIO)
+        else open(source, "rb") as stream
+    ):
+        return re.search(b"\0\0(Xing|Info)\0\0\0", stream.read(1 << 20)) is not None

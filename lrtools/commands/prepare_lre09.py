@@ -1,0 +1,73 @@
+import re
+
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputDir, nist_options, seed_option
+
+
+def _parse_columns(_: click.Context, __: click.Parameter, text: str) -> dict[str, int]:
+    pairs = [
+        re.fullmatch(r"(id|language|side|duration)=([1-9]\d*)", part.strip())
+        for part in text.split(",")
+    ]
+    columns = {pair[1]: int(pair[2]) for pair in pairs if pair}
+    if len(columns) < len(pairs) or not {"id", "language"} <= columns.keys():
+        raise click.BadParameter("write id=1,language=2, and optionally side=6 and duration=4")
+    return columns
+
+
+@click.command("prepare-lre09", cls=Command)
+@click.argument("data_dir", type=OutputDir)
+@click.option("--train", type=InputPath, multiple=True, required=True, help="A corpus to train on.")
+@click.option(
+    "--dev", type=InputPath, multiple=True, required=True, help="A corpus to calibrate on."
+)
+@click.option("--lre09", type=InputPath, required=True, help="The folder of LDC2014S06.")
+@click.option("--key", type=InputPath, help="Its key. By default NIST_LRE09_segment.key* in it.")
+@click.option(
+    "--key-columns",
+    default="id=1,language=2,side=6",
+    callback=_parse_columns,
+    help="The key's fields, from 1. With no duration=N, the folder's name or the length decides.",
+)
+@click.option("--language-map", type=InputPath, help="Two columns: your label, and LRE09's name.")
+@nist_options(piece_seconds=30)
+@seed_option
+def command(
+    data_dir: str,
+    train: tuple[str, ...],
+    dev: tuple[str, ...],
+    lre09: str,
+    key: str | None,
+    key_columns: dict[str, int],
+    language_map: str | None,
+    piece_seconds: float,
+    allow_missing: bool,
+    seed: int,
+) -> None:
+    """Write train, dev (in halves that share no recording) and eval into DATA_DIR.
+
+    --train and --dev may be repeated.
+
+    \b
+    Example:
+      lrtools prepare-lre09 --train mock/lre09/cts.tsv --train mock/lre09/voa \\
+        --dev mock/lre09/dev.tsv --lre09 mock/lre09/LDC2014S06 --allow-missing data/lre09
+    """
+    from lrtools.pipelines.nist import prepare_lre09
+
+    click.echo(
+        prepare_lre09(
+            train,
+            dev,
+            lre09,
+            key,
+            key_columns,
+            language_map,
+            data_dir,
+            piece_seconds,
+            allow_missing,
+            seed,
+        )
+    )

@@ -1,0 +1,1 @@
+"""The NIST evaluations: their corpora as the LDC ships them."""
