@@ -3,11 +3,14 @@
 Fields are named as the options are. This module loads no NumPy, so that `--help` is quick.
 """
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 FRAMES_PER_SECOND = 100
+MAX_HOURS = 30.0  # Of audio that `train` samples from a corpus
+SWITCH_COST = 2.0  # Nats for a change of language within a recording
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
 Seed = Annotated[int, Meta(ge=0, le=2**31 - 2)]
@@ -19,6 +22,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
 
 class FrontEndSettings(Settings, frozen=True):
     sdc: str = "7-1-3-7"
+    dct: str | None = None
+    pitch: bool = False
+    speed_spread: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     vad: bool = True
     cmvn: bool = True
     rasta: bool = True
@@ -29,19 +35,25 @@ class FrontEndSettings(Settings, frozen=True):
     high_freq: float = -200.0
 
     def __post_init__(self) -> None:
-        parts = self.sdc.split("-")
-        if len(parts) != 4 or not all(part.isdecimal() and int(part) <= 64 for part in parts):
-            raise ValueError(f"sdc is '{self.sdc}'; give N-d-P-k, each at most 64, as in 7-1-3-7")
-        num_cepstra, spread, step, _ = self.sdc_shape
-        if min(num_cepstra, spread, step) < 1 or num_cepstra > self.num_mel_bins:
-            raise ValueError("sdc needs N, d and P of at least 1, and N at most num-mel-bins")
+        if not re.fullmatch(r"([1-9]\d?-){3}\d\d?", self.sdc):
+            raise ValueError(f"sdc is '{self.sdc}'; give N-d-P-k, from 1 to 99, as in 7-1-3-7")
+        if self.dct and not (
+            re.fullmatch(r"([1-9]\d?-){2}[1-9]\d?", self.dct) and self.shape[1] >= self.shape[2]
+        ):
+            raise ValueError(f"dct is '{self.dct}'; give N-W-K, with K at most W, as in 7-21-8")
+        if self.shape[0] > self.num_mel_bins:
+            raise ValueError("there are more cepstra than mel bins; raise num-mel-bins")
         if not self.low_freq < self.top_freq <= self.sample_rate / 2:
             raise ValueError("high-freq must lie between low-freq and half the sample rate")
 
     @property
-    def sdc_shape(self) -> tuple[int, ...]:
-        """N, d, P and k."""
-        return tuple(int(part) for part in self.sdc.split("-"))
+    def shape(self) -> tuple[int, ...]:
+        """N-W-K of `dct` if that is set, else N-d-P-k of `sdc`."""
+        return tuple(int(part) for part in (self.dct or self.sdc).split("-"))
+
+    @property
+    def dimension(self) -> int:
+        return (self.shape[0] + 2 * self.pitch) * (self.shape[-1] + (not self.dct))
 
     @property
     def top_freq(self) -> float:
@@ -77,10 +89,33 @@ class SupervectorSettings(Settings, frozen=True):
         return self.kernel == "gumi" or self.variance_weight > 0
 
 
+class IvectorSettings(Settings, frozen=True):
+    dimension: Annotated[int, Meta(ge=1, le=1000)] = 200
+    num_iters: Annotated[int, Meta(ge=0)] = 5
+    seed: Seed = 0
+
+
+class EncoderSettings(Settings, frozen=True):
+    encoder: str = "openai/whisper-base"
+    revision: str | None = None
+    layers: Annotated[str, Meta(pattern=r"^[1-9]\d*(,[1-9]\d*)*$")] | None = None
+    sample_rate: Annotated[int, Meta(ge=4000, le=16000)] = 16000
+
+
+class GaussianSettings(Settings, frozen=True):
+    shrinkage: Annotated[float, Meta(gt=0, le=1)] | None = None
+
+
 class SvmSettings(Settings, frozen=True):
     cost: Positive | None = None
     solver: Literal["auto", "gram", "liblinear"] = "auto"
+    standardise: bool = False
+    nap: Annotated[int, Meta(ge=0)] = 0
     seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        if self.nap and self.solver == "liblinear":
+            raise ValueError("nap needs the gram solver")
 
 
 class TransformSettings(Settings, frozen=True):
@@ -96,3 +131,27 @@ class TransformSettings(Settings, frozen=True):
 class CalibrationSettings(Settings, frozen=True):
     method: Literal["logistic", "gaussian", "maxent"] = "logistic"
     penalty: Positive = 1.0
+
+
+class SubsystemSettings(Settings, frozen=True):
+    """One kind of vector (`encoder`, else `ivector`, else `supervector`) and its classifiers."""
+
+    name: Annotated[str, Meta(pattern=r"^[\w-]+$")]
+    front_end: FrontEndSettings = FrontEndSettings()
+    ubm: UbmSettings = UbmSettings()
+    supervector: SupervectorSettings = SupervectorSettings()
+    phi: PhiSettings | None = None
+    ivector: IvectorSettings | None = None
+    encoder: EncoderSettings | None = None
+    classifiers: Annotated[tuple[Literal["svm", "gaussian"], ...], Meta(min_length=1)] = ("svm",)
+    svm: SvmSettings = SvmSettings()
+    gaussian: GaussianSettings = GaussianSettings()
+
+
+class Preset(Settings, frozen=True):
+    subsystem: Annotated[tuple[SubsystemSettings, ...], Meta(min_length=1)]
+    augment: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len({one.name for one in self.subsystem}) < len(self.subsystem):
+            raise ValueError("two subsystems have the same name")

@@ -9,10 +9,10 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple
 
-from lrtools.audio.source import Recording
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import is_stream, open_input
 from lrtools.formats.shell import open_command
+from lrtools.formats.utterance import Recording
 
 Source = str | io.BytesIO | int  # A path, the bytes, or the descriptor of a live stream
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from lrtools.audio.containers import (
     sphere_header,
     unreadable,
 )
-from lrtools.audio.source import Recording
+from lrtools.formats.utterance import Recording
 
 BLOCK_SAMPLES = 1 << 18
 RATES = range(1000, 768_001)
@@ -42,17 +42,20 @@ class Sound:
     def seconds(self) -> float:
         return self.length / self.rate
 
-    def in_memory(self) -> "Sound":
-        """Decoded once, to be read many times."""
-        samples = np.concatenate([np.zeros((0, self.channels), np.float32), *self.read(0, None)])
-
+    @classmethod
+    def of_array(cls, name: str, samples: np.ndarray, rate: int) -> "Sound":
         def read(first: int, last: int | None) -> Iterator[np.ndarray]:
             part = samples[first:last]
             return (
                 part[start : start + BLOCK_SAMPLES] for start in range(0, len(part), BLOCK_SAMPLES)
             )
 
-        return replace(self, length=len(samples), read=read)
+        return cls(name, rate, samples.shape[1], len(samples), read)
+
+    def in_memory(self) -> "Sound":
+        """Decoded once, to be read many times."""
+        blocks = [np.zeros((0, self.channels), np.float32), *self.read(0, None)]
+        return self.of_array(self.name, np.concatenate(blocks), self.rate)
 
 
 class _File(soundfile.SoundFile):
@@ -86,7 +89,7 @@ def _read(
     if first >= end:
         return
     try:
-        if file.position != first:
+        if file.position != first and not isinstance(source, int):
             file.position = file.seek(first)
         while file.position < end:
             block = file.read(min(block_samples, end - file.position), "float32", always_2d=True)
@@ -94,8 +97,9 @@ def _read(
                 break
             if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
                 raise unreadable(name, "it holds NaN or infinity")
-            file.position += len(block)
-            yield block
+            early, file.position = first - file.position, file.position + len(block)
+            if early < len(block):  # A live stream cannot seek.
+                yield block[max(early, 0) :]
     except soundfile.LibsndfileError as error:
         raise unreadable(name, f"it is cut or damaged: {error.error_string}") from error
     if file.format == "MP3" and file.position < 0.98 * end and mp3_states_its_length(source):

@@ -6,8 +6,8 @@ import numpy as np
 import soxr
 
 from lrtools.audio.decode import Sound
-from lrtools.audio.source import Utterance
 from lrtools.errors import LrtoolsError
+from lrtools.formats.utterance import Utterance
 
 SECONDS_PAST_END = 0.5  # As in Kaldi, a segment may overshoot its recording by this much.
 
@@ -57,7 +57,3 @@ def mono_blocks(sound: Sound, utterance: Utterance, rate: int) -> Iterator[np.nd
     cut = _cut(sound, utterance)
     blocks = _mix(cut) if channel is None else (block[:, channel] for block in cut)
     return blocks if sound.rate == rate else _resample(blocks, sound.rate, rate)
-
-
-def join_blocks(blocks: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate([np.zeros(0, np.float32), *blocks])

@@ -22,11 +22,12 @@ def minimise_cross_entropy(
     start: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
+    num_positive: int = 0,
 ) -> np.ndarray:
     """Fit the parameters p of a linear map `forward`, whose transpose is `backward`.
 
     The penalty is ½ p·penalise(p). The targets allow for one error more than was seen, which
-    keeps the scale finite on scores that make none.
+    keeps the scale finite on scores that make none. The first `num_positive` stay at or above 0.
     """
     from scipy.optimize import minimize
 
@@ -43,7 +44,8 @@ def minimise_cross_entropy(
         return loss, pull + backward(weights[:, None] * np.exp(log_posteriors) - targets)
 
     options = {"maxiter": 1000, "ftol": 1e-13, "gtol": 1e-6, "maxcor": 30}
-    return minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+    bounds = [(0 if index < num_positive else None, None) for index in range(len(start))]
+    return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
 def standardise(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from lrtools.classifier.svm import gram_matrix
+
 
 def fit_gaussians(
     vectors: np.ndarray, labels: np.ndarray, num_languages: int, shrinkage: float | None = None
@@ -14,18 +16,23 @@ def fit_gaussians(
     members = labels == np.arange(num_languages)[:, None]
     overall = vectors.mean(axis=0, dtype=np.float64)
     means = np.array([vectors[rows].mean(axis=0, dtype=np.float64) for rows in members]) - overall
-    residuals = vectors - (overall + means)[labels]
+    residuals = vectors - (overall + means).astype(vectors.dtype)[labels]
     unit = np.maximum(residuals.std(axis=0), 1e-6 * np.abs(means).max() + 1e-30)
     residuals /= unit
     count, dimension = residuals.shape
-    covariance = residuals.T @ residuals / count
+    # The two products have the same spectrum, so the smaller serves.
+    scatter = gram_matrix(residuals if dimension > count else residuals.T) / count
     if shrinkage is None:
-        identity = np.eye(dimension)
-        noise = (np.mean(np.sum(residuals**2, axis=1) ** 2) - np.sum(covariance**2)) / count
-        shrinkage = float(
-            np.clip(noise / max(np.sum((covariance - identity) ** 2), 1e-30), 1e-6, 1)
-        )
-    covariance *= 1 - shrinkage
-    covariance[np.diag_indices(dimension)] += shrinkage
-    weights = np.linalg.solve(covariance, (means / unit).T).T / unit
+        square, lengths = np.sum(scatter**2), np.einsum("ud,ud->u", residuals, residuals)
+        noise = (np.mean(lengths.astype(np.float64) ** 2) - square) / count
+        distance = square - 2 * np.trace(scatter) + dimension
+        shrinkage = float(np.clip(noise / max(distance, 1e-30), 1e-4, 1))
+    scatter *= 1 - shrinkage
+    scatter[np.diag_indices(len(scatter))] += shrinkage
+    targets = (means / unit).astype(residuals.dtype)
+    if dimension > count:  # Woodbury's identity
+        mixture = np.linalg.solve(scatter, residuals @ targets.T).T.astype(residuals.dtype)
+        weights = (targets - (1 - shrinkage) / count * mixture @ residuals) / shrinkage / unit
+    else:
+        weights = np.linalg.solve(scatter, targets.T).T / unit
     return weights, -np.sum(weights * (0.5 * means + overall), axis=1)

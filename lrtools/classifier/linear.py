@@ -21,3 +21,13 @@ class LinearClassifier:
         return np.where(
             vectors.any(axis=1, keepdims=True), vectors @ self.weights.T + self.biases, 0
         )
+
+
+def centre(vectors: np.ndarray) -> np.ndarray:
+    """Subtract the mean in place, and return it.
+
+    With a free bias this changes no score, and it keeps float32 products accurate.
+    """
+    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    vectors -= mean
+    return mean

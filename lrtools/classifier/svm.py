@@ -13,16 +13,6 @@ COST_AT_UNIT_SCALE = 1.0
 _TILE = 512
 
 
-def centre(vectors: np.ndarray) -> np.ndarray:
-    """Subtract the mean in place, and return it.
-
-    With a free bias this changes no score, and it keeps float32 products accurate.
-    """
-    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    vectors -= mean
-    return mean
-
-
 def default_cost(centred: np.ndarray) -> float:
     """A cost that gives the same scores however the vectors are scaled."""
     mean_square = np.einsum("ud,ud->u", centred, centred).mean(dtype=np.float64)
@@ -67,6 +57,29 @@ def solve_duals(
     """α·y (languages x utterances) and the biases, for `targets` of that same shape."""
     solutions = list(ordered_map(lambda is_target: solve_dual(gram, is_target, cost), targets))
     return np.array([s.coefficients for s in solutions]), np.array([s.bias for s in solutions])
+
+
+def solve_duals_without_nuisance(
+    gram: np.ndarray, targets: np.ndarray, cost: float, rank: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`solve_duals` after nuisance attribute projection, which is folded into the coefficients.
+
+    The nuisance is the `rank` directions along which vectors vary most within their languages.
+    """
+    from scipy.linalg import eigh
+
+    shares = targets / targets.sum(axis=1, keepdims=True)
+
+    def within(matrix: np.ndarray) -> np.ndarray:
+        return matrix - targets.T @ (shares @ matrix)
+
+    rank = min(rank, len(gram) - 1)
+    spreads, axes = eigh(within(within(gram).T), subset_by_index=[len(gram) - rank, len(gram) - 1])
+    real = spreads > 1e-6 * spreads.max()
+    directions = within(axes[:, real]) / np.sqrt(spreads[real])  # As combinations of the vectors
+    nuisance = gram @ directions
+    coefficients, biases = solve_duals(gram - nuisance @ nuisance.T, targets, cost)
+    return coefficients - coefficients @ nuisance @ directions.T, biases
 
 
 def solve_with_liblinear(

@@ -29,6 +29,13 @@ SECTIONS = {
         "eval-eer": "Measure EER, Cavg, Cllr and accuracy.",
         "results-table": "Put several systems' figures in one table.",
     },
+    "Other vectors and classifiers": {
+        "augment-data": "Copy audio at another speed, with noise, or as telephone speech.",
+        "train-ivector": "Train an i-vector extractor.",
+        "extract-ivectors": "Turn statistics into i-vectors.",
+        "extract-embeddings": "Turn audio into vectors with a pretrained encoder.",
+        "train-gaussian": "Train a Gaussian back end on any vectors.",
+    },
     "Recipes and clusters": {
         "copy-recipe": "Copy a recipe, with its steps and settings, into a folder.",
         "prepare-lre03": "Turn CallFriend and LDC2006S31 into data directories.",

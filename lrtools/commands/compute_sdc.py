@@ -11,6 +11,9 @@ from lrtools.settings import FrontEndSettings
 @settings_options(
     FrontEndSettings,
     sdc="N-d-P-k: cepstra, delta spread, frames between blocks, and blocks (0 for none).",
+    dct="N-W-K: in place of SDC, K cosine terms of the course of N cepstra over W frames.",
+    pitch="Add pitch and voicing to the cepstra.",
+    speed_spread="Add the frames of the audio played this much slower and faster, as 0.1.",
     vad="Keep only the speech frames.",
     cmvn="Give each utterance zero mean and unit variance.",
     rasta="Filter the cepstra along time, against channel effects.",

@@ -117,6 +117,12 @@ allow_commands_option = click.option(
     is_flag=True,
     help="Run the shell commands in the corpus's wav.scp. Only for a corpus that you trust.",
 )
+device_option = click.option(
+    "--device",
+    default="cpu",
+    metavar="NAME",
+    help="Where a neural encoder runs: cpu, cuda, cuda:1, mps.",
+)
 ubm_options = settings_options(
     UbmSettings,
     num_components="Gaussians in the mixture.",

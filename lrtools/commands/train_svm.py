@@ -13,6 +13,8 @@ from lrtools.settings import SvmSettings
     SvmSettings,
     cost="Cost of the hinge loss. By default 1 / the mean squared length of the centred vectors.",
     solver="gram is exact. auto takes liblinear for thousands of short vectors, else gram.",
+    standardise="Give each dimension unit variance first, as embeddings need.",
+    nap="Project out this many directions of most variation within languages.",
     seed="Seed for LIBLINEAR's order.",
 )
 def command(vectors: str, utt2lang: str, svm: str, settings: SvmSettings) -> None:
@@ -22,6 +24,6 @@ def command(vectors: str, utt2lang: str, svm: str, settings: SvmSettings) -> Non
     Example:
       train-svm vectors.scp data/train/utt2lang final.svm
     """
-    from lrtools.pipelines.classifier import train_svm
+    from lrtools.pipelines.classifier import train_classifier
 
-    train_svm(vectors, utt2lang, svm, settings)
+    train_classifier(vectors, utt2lang, svm, settings)

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lrtools.audio.source import Recording
 from lrtools.corpora.clip import SPLIT_NAMES, Clip
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.data_tables import DataTables, write_data_tables
 from lrtools.formats.files import input_exists
 from lrtools.formats.lists import labels_of, read_labels
+from lrtools.formats.utterance import Recording
 
 
 def read_kaldi(folder: str) -> list[Clip]:

@@ -7,11 +7,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lrtools.audio.source import Utterance
 from lrtools.corpora.clip import SPLIT_NAMES, Clip, make_clip
 from lrtools.errors import LrtoolsError
 from lrtools.formats.data_dir import parse_channel
 from lrtools.formats.lists import read_text
+from lrtools.formats.utterance import Utterance
 
 COLUMNS = ("path", "language", "speaker", "split", "channel", "start", "end", "session")
 _LINES_BEFORE_HEADER = 20

@@ -1,6 +1,7 @@
 """Mel energies, cepstra and RASTA, in float32."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -39,13 +40,12 @@ def mel_filterbank(settings: FrontEndSettings) -> np.ndarray:
 
 def mel_energies(
     blocks: Iterable[np.ndarray], settings: FrontEndSettings, filterbank: np.ndarray
-) -> np.ndarray:
-    """Frames x mel bands for a stream of samples. Only whole frames count, as in Kaldi."""
+) -> Iterator[np.ndarray]:
+    """Blocks of frames x mel bands. Only whole frames count, as in Kaldi."""
     length, shift, fft_size = frame_sizes(settings)
     window = np.hamming(length).astype(np.float32)
     padded = np.zeros((_FRAMES_IN_CACHE, fft_size), np.float32)
     paired_filters = np.repeat(filterbank, 2, axis=0)  # Sums the squared real and imaginary parts
-    parts = [np.zeros((0, filterbank.shape[1]), np.float32)]
     pending = np.zeros(1, np.float32)  # Starts with the sample before the next frame
     total, count = 0.0, 0
     for block in blocks:
@@ -60,11 +60,11 @@ def mel_energies(
             np.multiply(some, window, out=padded[: len(some), :length])
             # With the default norm, NumPy would compute this in float64, four times as slowly.
             spectrum = np.fft.rfft(padded[: len(some)], norm="ortho").view(np.float32)
-            parts.append(np.square(spectrum, out=spectrum) @ paired_filters)
+            yield np.square(spectrum, out=spectrum) @ paired_filters
         pending = pending[len(frames) * shift :]
-    return np.concatenate(parts)
 
 
+@cache
 def cosine_basis(size: int, count: int) -> np.ndarray:
     """The first `count` columns of the orthonormal DCT-II."""
     basis = np.cos(np.pi / size * np.outer(np.arange(size) + 0.5, np.arange(count)))

@@ -1,6 +1,9 @@
 """Features that describe how the cepstra change."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_FRAMES_AT_ONCE = 4096
 
 
 def repeat_edges(frames: np.ndarray, before: int, after: int) -> np.ndarray:
@@ -25,3 +28,14 @@ def shifted_deltas(
     rows = kept[:, None] + np.array([0, *(len(cepstra) + step * np.arange(num_blocks))])
     width = cepstra.shape[1] * (1 + num_blocks)
     return np.concatenate([cepstra, slopes]).take(rows, axis=0).reshape(len(kept), width)
+
+
+def trajectories(cepstra: np.ndarray, basis: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Each column's course around the kept frames, projected on `basis` (frames x functions)."""
+    reach = len(basis) // 2
+    courses = sliding_window_view(repeat_edges(cepstra, reach, reach), len(basis), axis=0)
+    parts = [
+        courses[kept[first : first + _FRAMES_AT_ONCE]].reshape(-1, len(basis)) @ basis
+        for first in range(0, len(kept), _FRAMES_AT_ONCE)
+    ]
+    return np.concatenate(parts).reshape(len(kept), -1)

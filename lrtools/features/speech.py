@@ -60,3 +60,10 @@ def speech_frames(energies: np.ndarray) -> np.ndarray:
     if np.count_nonzero(active) < MIN_SPEECH_FRAMES:
         return np.zeros(0, np.intp)
     return np.flatnonzero(_running(np.maximum, active, HANGOVER))
+
+
+def speech_spans(kept: np.ndarray, margin: int) -> np.ndarray:
+    """The runs of `kept`, widened and joined where they meet, as rows of (start, stop)."""
+    gaps = np.flatnonzero(np.diff(kept) > 2 * margin + 1)
+    firsts, lasts = kept[np.append(0, gaps + 1)], kept[np.append(gaps, -1)]
+    return np.stack([np.maximum(firsts - margin, 0), lasts + 1 + margin], axis=1)

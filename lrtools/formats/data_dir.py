@@ -4,11 +4,11 @@ import math
 import os
 from pathlib import Path
 
-from lrtools.audio.source import Recording, Utterance
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath, input_exists
 from lrtools.formats.lists import decode_text, parse_list, read_list
 from lrtools.formats.specifier import is_command, open_source
+from lrtools.formats.utterance import Recording, Utterance
 
 
 def parse_channel(text: str) -> int:

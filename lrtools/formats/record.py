@@ -22,6 +22,8 @@ _INGREDIENTS = {
     "transform": "feature transforms",
     "supervector": "supervector settings",
     "phi": "Φ",
+    "ivector": "i-vector extractors",
+    "encoder": "encoders",
 }
 SUFFIX = ".record.json"
 _HEAD_BYTES = 256

@@ -1,8 +1,8 @@
-"""Kaldi tables, read and written as streams of (key, array)."""
+"""Reading Kaldi tables, as streams of (key, array)."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import groupby
@@ -13,16 +13,13 @@ import numpy as np
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
-from lrtools.formats.files import open_input, open_output
+from lrtools.formats.files import open_input
 from lrtools.formats.lists import decode_text, parse_list
 from lrtools.formats.record import (
     Lineage,
-    Record,
-    open_recorded_output,
     read_lineage,
     require_same_lineage,
 )
-from lrtools.formats.shell import open_command
 from lrtools.formats.specifier import (
     is_command,
     is_file,
@@ -200,49 +197,3 @@ def _select(array: np.ndarray, ranges: str) -> np.ndarray:
             raise ark.ArkError(f"the range [{ranges}] is outside the shape {array.shape}")
         slices.append(slice(first, last + 1))
     return array[tuple(slices)]
-
-
-def write_table(
-    specifier: str, entries: Iterable[Entry], record: Record, double: bool = False
-) -> int:
-    """Write all the entries, as float32 unless `double`, and return their number."""
-    target = parse_specifier(specifier)
-    if target.ark is None:  # A plain `name.scp`: the values go in `name.ark`.
-        if not specifier.lower().endswith(".scp"):
-            raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
-        assert target.scp
-        path, scp = os.path.abspath(target.scp[: -len("scp")] + "ark"), target.scp
-    else:
-        path, scp = target.ark, target.scp or ""
-    to_file = not path.startswith("|") and is_file(path)
-    if scp and not to_file:
-        raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")
-
-    with ExitStack() as stack:
-        index = stack.enter_context(open_output(scp)) if scp else None
-        stream = stack.enter_context(
-            open_command(path[1:], writing=True)
-            if path.startswith("|")
-            else open_recorded_output(path, record)
-        )
-        # The end of each entry waits for the next one, so that if this process dies, its reader
-        # sees a cut archive and never a shorter one that looks whole.
-        held_back, num_held = b"", 0 if to_file or target.flush else 2
-        count = offset = 0
-        for key, array in entries:
-            label = key.encode() + b" "
-            mark = b"" if target.text else ark.BINARY_MARK
-            body = (ark.encode_text if target.text else ark.encode_binary)(array, double)
-            stream.write(held_back + label + mark)
-            stream.write(memoryview(body)[: len(body) - num_held])
-            held_back = body[len(body) - num_held :]
-            if target.flush:
-                stream.flush()
-            if index:
-                index.write(label + f"{path}:{offset + len(label)}\n".encode())
-            offset += len(label) + len(mark) + len(body)
-            count += 1
-        stream.write(held_back)
-        if index:
-            index.flush()  # A full disk must show before the earlier archive is replaced.
-    return count

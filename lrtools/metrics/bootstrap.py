@@ -14,7 +14,11 @@ _TRIALS_IN_ALL = 30_000_000
 
 
 def resample(
-    systems: Sequence[Trials], speakers: np.ndarray, seed: int, open_set: bool = False
+    systems: Sequence[Trials],
+    speakers: np.ndarray,
+    seed: int,
+    open_set: bool = False,
+    base_weights: np.ndarray | float = 1.0,
 ) -> list[dict[str, np.ndarray]]:
     """Each system's figures over the same draws, so that they can be compared in pairs."""
     counted = np.ones(len(speakers), bool) if open_set else systems[0].labels != OUT_OF_SET
@@ -27,7 +31,7 @@ def resample(
         weights[counted] = np.bincount(drawn, minlength=len(names))[speaker_of]
         if not weights[systems[0].labels != OUT_OF_SET].any():
             return None
-        return [trials.summary(weights) for trials in systems]
+        return [trials.summary(weights * base_weights) for trials in systems]
 
     draws = [draw for draw in ordered_map(of_draw, range(count), batch=25) if draw]
     return [

@@ -30,7 +30,7 @@ class Outcome:
     llrs: np.ndarray
     groups: np.ndarray | None = None
     speakers: np.ndarray | None = None  # Given where intervals are wanted
-    top_probabilities: np.ndarray | None = None  # By default those that closed-set LLRs imply
+    open_set_llrs: np.ndarray | None = None  # From a system with an out-of-set class
 
     @cached_property
     def trials(self) -> Trials:
@@ -39,6 +39,11 @@ class Outcome:
             self.llrs, np.array([column.get(t, OUT_OF_SET) for t in self.truths.tolist()])
         )
 
+    @cached_property
+    def open_set_trials(self) -> Trials:
+        own = self.open_set_llrs
+        return self.trials if own is None else Trials(own, self.trials.labels)
+
     @property
     def in_set(self) -> np.ndarray:
         return self.trials.labels != OUT_OF_SET
@@ -46,8 +51,6 @@ class Outcome:
     @property
     def confidences(self) -> np.ndarray:
         """The probability of the top language, at a flat prior."""
-        if self.top_probabilities is not None:
-            return self.top_probabilities
         log_odds = self.llrs.max(axis=1) - np.log(max(len(self.languages) - 1, 1))
         return np.exp(-np.logaddexp(0, -log_odds))
 
@@ -89,7 +92,8 @@ def _by_language(outcome: Outcome, seed: int) -> Figures:
 def _intervals(outcome: Outcome, seed: int, open_set: bool) -> Figures:
     if outcome.speakers is None or len(set(outcome.speakers[outcome.in_set])) < 2:
         return {}
-    return {"intervals": intervals(resample([outcome.trials], outcome.speakers, seed, open_set)[0])}
+    trials = outcome.open_set_trials if open_set else outcome.trials
+    return {"intervals": intervals(resample([trials], outcome.speakers, seed, open_set)[0])}
 
 
 def summarise(outcome: Outcome, seed: int = 0) -> Figures:
@@ -105,7 +109,7 @@ def summarise(outcome: Outcome, seed: int = 0) -> Figures:
         if not in_set.all():
             figures["open_set"] = {
                 "utterances": len(in_set),
-                **outcome.trials.summary(np.ones(len(in_set))),
+                **outcome.open_set_trials.summary(np.ones(len(in_set))),
                 **_intervals(outcome, seed, open_set=True),
             }
         figures["languages"] = by_language

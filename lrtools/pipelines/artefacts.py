@@ -12,7 +12,8 @@ from lrtools.formats.files import open_input
 from lrtools.formats.model_file import ZIP_MARK, unpack_model
 from lrtools.formats.record import Record, read_record
 from lrtools.formats.scores import read_scores
-from lrtools.formats.table import Table, write_table
+from lrtools.formats.table import Table
+from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm, write_diag_gmm, write_ubm
 from lrtools.pipelines.data_dirs import validate
 from lrtools.pipelines.transform_files import INDEX_NAME

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from lrtools.audio.source import by_recording
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.data_tables import (
@@ -20,6 +19,7 @@ from lrtools.formats.data_tables import (
     write_data_tables,
 )
 from lrtools.formats.lists import numbered_lines, read_languages, read_list, read_text, write_lines
+from lrtools.formats.utterance import by_recording
 from lrtools.runtime.shards import balance
 
 log = logging.getLogger(__name__)

@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 
 import msgspec
 
 from lrtools.features.front_end import FrontEnd
-from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.record import Record
-from lrtools.formats.table import Entry, write_table
-from lrtools.pipelines.utterances import map_utterances, without_failures
+from lrtools.formats.table import Entry
+from lrtools.formats.table_writer import write_table
+from lrtools.pipelines.utterances import listed_utterances, map_utterances, without_failures
 from lrtools.settings import FRAMES_PER_SECOND, FrontEndSettings
 
 log = logging.getLogger(__name__)
@@ -19,9 +18,7 @@ log = logging.getLogger(__name__)
 def compute_features(
     wavs: str, feats: str, settings: FrontEndSettings, channel: int | None, skip_bad: bool
 ) -> None:
-    utterances = read_utterances(wavs)
-    if channel is not None:
-        utterances = [replace(u, channel=channel) if u.channel is None else u for u in utterances]
+    utterances = listed_utterances(wavs, channel)
     front_end = FrontEnd.build(settings)
     results = map_utterances(
         lambda _, blocks: front_end(blocks), utterances, settings.sample_rate, "utterances"

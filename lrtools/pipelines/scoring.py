@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from lrtools.formats.scores import write_scores
 from lrtools.formats.table import Entry, Table
 from lrtools.pipelines.inputs import joint_lineage
 from lrtools.runtime.progress import progress
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.threads import in_batches, ordered_map
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +36,6 @@ def score(classifier_path: str, vectors: str, output: str) -> None:
         return zip(keys, classifier.score(np.array(rows)), strict=True)
 
     entries = progress(table.vectors(), "vectors", table.length)
-    batches = ordered_map(of_batch, iter(lambda: list(islice(entries, _BATCH)), []))
+    batches = ordered_map(of_batch, in_batches(entries, _BATCH))
     count = write_scores(output, classifier.languages, (row for b in batches for row in b), record)
     log.info("%d utterances, %d languages", count, len(classifier.languages))

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from lrtools.formats.record import Record
-from lrtools.formats.table import Entry, Table, write_table
+from lrtools.formats.table import Entry, Table
+from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.pipelines.inputs import features_for, joint_lineage

@@ -5,7 +5,8 @@ import logging
 import msgspec
 
 from lrtools.formats.record import Lineage, Record
-from lrtools.formats.table import Table, write_table
+from lrtools.formats.table import Table
+from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.pipelines.inputs import joint_lineage, stats_for
 from lrtools.pipelines.phi import read_phi

@@ -11,7 +11,8 @@ from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.lists import read_languages
 from lrtools.formats.model_file import Stored, read_model, write_model
 from lrtools.formats.record import Record
-from lrtools.formats.table import Entry, Table, write_table
+from lrtools.formats.table import Entry, Table
+from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner

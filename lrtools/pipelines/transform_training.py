@@ -11,7 +11,8 @@ import numpy as np
 from lrtools.formats.lists import write_lines
 from lrtools.formats.record import Record
 from lrtools.formats.specifier import is_file, parse_specifier
-from lrtools.formats.table import Table, write_table
+from lrtools.formats.table import Table
+from lrtools.formats.table_writer import write_table
 from lrtools.jobs.array import JobArray
 from lrtools.jobs.stamps import run_unless_done
 from lrtools.jobs.step import run_step, stamp_beside

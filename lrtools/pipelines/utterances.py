@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from lrtools.audio.decode import Sound, measure, open_sound
 from lrtools.audio.mono import mono_blocks
-from lrtools.audio.source import Utterance, by_recording
 from lrtools.errors import LrtoolsError, name_some
+from lrtools.formats.data_dir import read_utterances
+from lrtools.formats.utterance import Utterance, by_recording
 from lrtools.runtime.progress import progress
 from lrtools.runtime.threads import ordered_map
 
@@ -18,11 +20,19 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
+def listed_utterances(wavs: str, channel: int | None) -> list[Utterance]:
+    """Those of a data directory or `wav.scp`, from `channel` unless they name their own."""
+    utterances = read_utterances(wavs)
+    if channel is None:
+        return utterances
+    return [replace(u, channel=channel) if u.channel is None else u for u in utterances]
+
+
 def map_utterances(
     function: Callable[[Utterance, Iterator[np.ndarray]], Result],
     utterances: Sequence[Utterance],
     rate: int,
-    label: str,
+    label: str | None,
 ) -> Iterator[tuple[Utterance, Result | LrtoolsError]]:
     """Each utterance with its result or its error. Those of one recording come together."""
 
@@ -43,7 +53,8 @@ def map_utterances(
             return [(part, error) for part in parts]
 
     results = ordered_map(of_recording, by_recording(utterances))
-    return progress((pair for pairs in results for pair in pairs), label, len(utterances))
+    flat = (pair for pairs in results for pair in pairs)
+    return progress(flat, label, len(utterances)) if label else flat
 
 
 def without_failures(

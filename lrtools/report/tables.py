@@ -69,3 +69,17 @@ def format_figures(name: str, figures: Figures) -> str:
         else []
     )
     return "\n\n".join([*map(format_table, tables), *note])
+
+
+def format_forecast(expected: Figures) -> str:
+    if "unknown" in expected:
+        return f"The error to expect is unknown: {expected['unknown']}."
+    sets = {"as in the corpus": expected} | {f"{n} s": one for n, one in expected["groups"].items()}
+    rows = figure_rows("clips", sets, ("accuracy", "eer", "cavg"))
+    lines = [
+        "To expect from new speakers recorded like these, with 95 % intervals:",
+        format_table(rows),
+    ]
+    if any("eer" not in one for one in sets.values()):
+        lines.append("-: too few languages have speech of that length from one speaker to know.")
+    return "\n".join(lines)

@@ -46,6 +46,11 @@ def set_num_threads(count: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
 
 
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
@@ -62,11 +67,10 @@ def ordered_map(
             return
         from concurrent.futures import Future, ThreadPoolExecutor
 
-        remaining = iter(items)
         pending: deque[Future[list[Result]]] = deque()
         pool = ThreadPoolExecutor(threads)
         try:
-            while chunk := list(islice(remaining, batch)):
+            for chunk in in_batches(items, batch):
                 pending.append(pool.submit(list, map(function, chunk)))
                 if len(pending) > 2 * threads:
                     yield from pending.popleft().result()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrtools.classifier import svm
-from lrtools.classifier.linear import LinearClassifier
+from lrtools.classifier.linear import LinearClassifier, centre
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.runtime.threads import ordered_map
@@ -75,7 +75,7 @@ class Trainer:
             self.supervectors(transform, self.read()), row, len(self.labels)
         )
         squared_lengths = float(np.einsum("ud,ud->u", vectors, vectors).sum(dtype=np.float64))
-        mean = svm.centre(vectors)
+        mean = centre(vectors)
         cost = cost or svm.default_cost(vectors)
         targets = self.labels == np.array([[self.languages.index(name)] for name in languages])
         coefficients, biases = svm.solve_duals(svm.gram_matrix(vectors), targets, cost)

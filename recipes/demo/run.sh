@@ -41,7 +41,7 @@ if stage 4 "statistics, and the data-dependent relevance factor"; then
   for set in train dev eval; do
     "$steps/acc_stats.sh" --second-order true "$ubm" "$exp/feats/$set/feats.scp" "$exp/stats/$set"
   done
-  "$steps/estimate_phi.sh" --config "$conf/phi.conf" --utt2lang "$data/train/utt2lang" \
+  "$steps/estimate_phi.sh" --config "$conf/phi.conf" \
     "$ubm" "$exp/stats/train/stats.scp" "$exp/phi"
 fi
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lrtools.audio.source import Recording, Utterance
 from lrtools.corpora.clip import Clip
 from lrtools.corpora.nist.tree import Tree, key_rows
 from lrtools.corpora.pieces import NOMINAL_SECONDS
 from lrtools.errors import LrtoolsError
+from lrtools.formats.utterance import Recording, Utterance
 
 log = logging.getLogger(__name__)
 

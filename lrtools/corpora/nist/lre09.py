@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from lrtools.audio.source import Recording, Utterance
 from lrtools.corpora.clip import Clip, tidy_label
 from lrtools.corpora.nist.tree import Tree, key_rows
 from lrtools.corpora.pieces import NOMINAL_SECONDS
 from lrtools.errors import LrtoolsError
+from lrtools.formats.utterance import Recording, Utterance
 
 TARGETS = [
     "amharic", "bosnian", "cantonese", "creole", "croatian", "dari", "english_american",

@@ -1,0 +1,153 @@
+"""The Python interface, which `lrtools` exports."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from lrtools.audio.decode import RATES, Sound, open_sound
+from lrtools.audio.mono import mono_blocks
+from lrtools.errors import LrtoolsError
+from lrtools.formats.files import AnyPath
+from lrtools.formats.model_file import read_model
+from lrtools.formats.utterance import Recording, Utterance
+from lrtools.recogniser.decision import Decider, Identification, Segment
+from lrtools.recogniser.model import KIND, ModelContents
+from lrtools.recogniser.scorer import Scorer
+from lrtools.settings import MAX_HOURS, SWITCH_COST
+
+Audio = AnyPath | np.ndarray
+
+_MOST_CHANNELS = 64
+
+
+def _array_sound(samples: np.ndarray, rate: int | None) -> Sound:
+    if rate is None or int(rate) not in RATES:
+        raise LrtoolsError("give the array's sample_rate, from 1000 to 768000 Hz")
+    if (
+        samples.ndim not in (1, 2)
+        or samples.dtype.kind not in "fiu"
+        or not np.isfinite(samples).all()
+    ):
+        raise LrtoolsError("give finite real numbers, shaped samples or samples x channels")
+    samples = samples[:, None] if samples.ndim == 1 else samples
+    if not 1 <= samples.shape[1] <= _MOST_CHANNELS:
+        raise LrtoolsError(
+            f"the array's shape is {samples.shape}; transpose it to samples x channels"
+        )
+    return Sound.of_array("the array", samples.astype(np.float32, copy=False), int(rate))
+
+
+class Model:
+    """A trained recogniser, from `load_model` or `train`. Safe to use from several threads."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self._scorer.model.languages
+
+    @property
+    def expected(self) -> dict[str, Any]:
+        """The error that training foresaw, as `lrtools train --json` prints it."""
+        return self._scorer.model.expected
+
+    @contextmanager
+    def _blocks(
+        self,
+        audio: Audio,
+        rate: int | None,
+        channel: int | None,
+        offset: float,
+        max_speech: float | None,
+    ) -> Iterator[Iterator[np.ndarray]]:
+        if min(channel or 0, offset) < 0 or not (max_speech is None or max_speech > 0):
+            raise LrtoolsError("channel and offset start from 0, and max_speech must be above 0")
+        recording = Recording("" if isinstance(audio, np.ndarray) else os.fspath(audio))
+        part, own_rate = (
+            Utterance("the offset", recording, offset, None, channel),
+            self._scorer.model.sample_rate,
+        )
+        if isinstance(audio, np.ndarray):
+            yield mono_blocks(_array_sound(audio, rate), part, own_rate)
+        else:
+            with open_sound(recording, live=bool(max_speech)) as sound:
+                yield mono_blocks(sound, part, own_rate)
+
+    def identify(
+        self,
+        audio: Audio,
+        sample_rate: int | None = None,
+        *,
+        languages: Iterable[str] | None = None,
+        priors: Mapping[str, float] | None = None,
+        min_probability: float = 0.0,
+        channel: int | None = None,
+        offset: float = 0.0,
+        max_speech: float | None = None,
+    ) -> Identification:
+        """The language of a file, or of an array (samples, or samples x channels) at `sample_rate`.
+
+        The keywords mean what the options of `lrtools identify` do.
+        """
+        decide = Decider(self._scorer.model, languages, priors, min_probability)
+        with self._blocks(audio, sample_rate, channel, offset, max_speech) as blocks:
+            return decide(*self._scorer.log_likelihoods(blocks, max_speech))
+
+    def segments(
+        self,
+        audio: Audio,
+        sample_rate: int | None = None,
+        *,
+        switch_cost: float = SWITCH_COST,
+        languages: Iterable[str] | None = None,
+        priors: Mapping[str, float] | None = None,
+        min_probability: float = 0.0,
+        channel: int | None = None,
+        offset: float = 0.0,
+        max_speech: float | None = None,
+    ) -> list[Segment]:
+        """Which language is spoken when. A higher `switch_cost` gives fewer, longer segments."""
+        decide = Decider(self._scorer.model, languages, priors, min_probability)
+        with self._blocks(audio, sample_rate, channel, offset, max_speech) as blocks:
+            return self._scorer.segments(blocks, decide, switch_cost, offset, max_speech)
+
+
+def load_model(path: AnyPath, device: str = "cpu") -> Model:
+    """Read a model file. `device` is where a neural encoder runs, if the model has one."""
+    return Model(Scorer(read_model(path, KIND, ModelContents).model, device))
+
+
+def train(
+    corpus: AnyPath,
+    model: AnyPath,
+    *,
+    preset: str = "default",
+    out_of_set: AnyPath | None = None,
+    work_dir: AnyPath | None = None,
+    max_hours: float = MAX_HOURS,
+    encoder: str | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    skip_bad: bool = False,
+    allow_commands: bool = False,
+) -> Model:
+    """Train on a corpus, write the file `model`, and return it loaded; as `lrtools train` does."""
+    from lrtools.pipelines.training.run import TrainingOptions, train_model
+
+    others, work = (path and os.fspath(path) for path in (out_of_set, work_dir))
+    options = TrainingOptions(
+        preset,
+        others or None,
+        work or None,
+        max_hours,
+        encoder,
+        device,
+        seed,
+        skip_bad,
+        allow_commands,
+    )
+    return Model(Scorer(train_model(os.fspath(corpus), os.fspath(model), options), device))

@@ -1,0 +1,74 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import (
+    InputPath,
+    OutputFile,
+    allow_commands_option,
+    device_option,
+    json_option,
+    report_options,
+    seed_option,
+    skip_bad_option,
+)
+
+
+@click.command("evaluate", cls=Command)
+@click.argument("model", type=InputPath)
+@click.argument("corpus", type=InputPath)
+@click.option(
+    "--split",
+    type=click.Choice(["train", "dev", "eval", "all"]),
+    help="By default eval, or all of a corpus that has no splits.",
+)
+@click.option(
+    "--out-of-set",
+    type=InputPath,
+    metavar="CORPUS",
+    help="Add these other languages, for open-set figures.",
+)
+@click.option(
+    "--compare", type=InputPath, metavar="MODEL", help="A second model, to compare in pairs."
+)
+@click.option("--llrs", type=OutputFile, help="Also write the closed-set LLRs to this file.")
+@json_option
+@report_options
+@device_option
+@seed_option
+@skip_bad_option
+@allow_commands_option
+def command(
+    model: str,
+    corpus: str,
+    split: str | None,
+    out_of_set: str | None,
+    compare: str | None,
+    llrs: str | None,
+    as_json: bool,
+    report: str | None,
+    plot_format: str,
+    device: str,
+    seed: int,
+    skip_bad: bool,
+    allow_commands: bool,
+) -> None:
+    """Measure MODEL on the labelled CORPUS, with 95 % intervals.
+
+    The groups are the clips nearest to 3, 10 and 30 s. Languages that MODEL lacks are out of set.
+
+    \b
+    Example:
+      lrtools evaluate --report report.html my.model corpus/
+    """
+    from lrtools.formats.display import format_json
+    from lrtools.pipelines.evaluation import assess
+    from lrtools.pipelines.model_evaluation import read_test_clips, run_model, write_llrs
+    from lrtools.report.tables import format_figures
+
+    clips = read_test_clips([corpus, *filter(None, [out_of_set])], split, allow_commands)
+    outcome = run_model(model, clips, corpus, device, skip_bad)
+    other = run_model(compare, clips, corpus, device, skip_bad) if compare else None
+    if llrs:
+        write_llrs(llrs, outcome)
+    figures = assess(outcome, other, report, plot_format, seed, "Duration in seconds")
+    click.echo(format_json(figures) if as_json else format_figures(model, figures))

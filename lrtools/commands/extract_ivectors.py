@@ -1,0 +1,21 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, TableName
+
+
+@click.command("extract-ivectors", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("extractor", type=InputPath)
+@click.argument("stats", type=TableName)
+@click.argument("vectors", type=TableName)
+def command(ubm: str, extractor: str, stats: str, vectors: str) -> None:
+    """Write an i-vector of unit length for each utterance in STATS.
+
+    \b
+    Example:
+      lrtools extract-ivectors final.ubm final.ie stats.scp ivectors.scp
+    """
+    from lrtools.pipelines.ivectors import extract_ivectors
+
+    extract_ivectors(ubm, extractor, stats, vectors)

@@ -1,0 +1,27 @@
+import click
+
+from lrtools.commands.base import Command
+from lrtools.commands.options import InputPath, OutputFile, TableName, settings_options
+from lrtools.settings import IvectorSettings
+
+
+@click.command("train-ivector", cls=Command)
+@click.argument("ubm", type=InputPath)
+@click.argument("stats", type=TableName)
+@click.argument("extractor", type=OutputFile)
+@settings_options(
+    IvectorSettings,
+    dimension="Length of an i-vector.",
+    num_iters="EM iterations.",
+    seed="Seed for the start.",
+)
+def command(ubm: str, stats: str, extractor: str, settings: IvectorSettings) -> None:
+    """Train the total-variability matrix on STATS, and write it to EXTRACTOR.
+
+    \b
+    Example:
+      lrtools train-ivector --dimension 20 final.ubm stats.scp final.ie
+    """
+    from lrtools.pipelines.ivectors import train_extractor
+
+    train_extractor(ubm, stats, extractor, settings)

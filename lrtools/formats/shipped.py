@@ -1,0 +1,62 @@
+"""The `conf/` and `recipes/` folders that come with lrtools, and the presets among them."""
+
+import os
+import shutil
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from lrtools.errors import LrtoolsError
+from lrtools.formats.files import open_output
+from lrtools.formats.lists import read_text
+from lrtools.settings import Preset
+
+_PACKAGE = Path(__file__).parent.parent
+ROOT = (
+    _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
+)  # A wheel, or a checkout
+_MADE_BY_A_RUN = {"data", "exp", "__pycache__"}
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in (ROOT / "conf" / "presets").glob("*.toml"))
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.parent.name for path in (ROOT / "recipes").glob("*/run.sh"))
+
+
+def read_preset(name: str) -> Preset:
+    """One of ours by name, or a TOML file."""
+    if name not in preset_names() and not os.path.isfile(name):
+        raise LrtoolsError(
+            f"there is no preset '{name}'; use {', '.join(preset_names())}, or a .toml file"
+        )
+    path = ROOT / "conf" / "presets" / f"{name}.toml" if name in preset_names() else name
+    try:
+        return msgspec.convert(tomllib.loads(read_text(path)), Preset)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise LrtoolsError(f"{path}: {error}; the keys are the commands' option names") from error
+
+
+def copy_recipe(name: str, folder: Path) -> None:
+    sources = {
+        folder: ROOT / "recipes" / name,
+        folder / "steps": ROOT / "recipes" / "steps",
+        folder / "conf" / name: ROOT / "conf" / name,
+        folder / "conf" / "presets": ROOT / "conf" / "presets",
+    }
+    copies = {
+        target / path.relative_to(source): path
+        for target, source in sources.items()
+        for path in source.rglob("*")
+        if path.is_file() and not _MADE_BY_A_RUN & set(path.relative_to(source).parts)
+    }
+    if taken := next((path for path in copies if path.exists()), None):
+        raise LrtoolsError(f"{taken} exists already, and is left as it is; name a new folder")
+    for target, path in copies.items():
+        with open(path, "rb") as original, open_output(target) as copy:
+            shutil.copyfileobj(original, copy)
+        if target.suffix == ".sh" and target.read_bytes().startswith(b"#!"):
+            target.chmod(0o755)

@@ -1,0 +1,71 @@
+"""Writing Kaldi tables."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+from lrtools.errors import LrtoolsError
+from lrtools.formats import ark
+from lrtools.formats.files import open_output
+from lrtools.formats.record import Record, open_recorded_output
+from lrtools.formats.shell import open_command
+from lrtools.formats.specifier import is_file, parse_specifier
+
+
+@contextmanager
+def table_writer(
+    specifier: str, record: Record, double: bool = False
+) -> Iterator[Callable[[str, np.ndarray], None]]:
+    """A function that adds an entry, as float32 unless `double`."""
+    target = parse_specifier(specifier)
+    path, scp = target.ark, target.scp
+    if path is None:
+        if scp != specifier:
+            raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
+        path = os.path.abspath(specifier[: -len("scp")] + "ark")  # Beside a plain `name.scp`
+    to_file = not path.startswith("|") and is_file(path)
+    if scp and not to_file:
+        raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")
+    mark, encode = (b"", ark.encode_text) if target.text else (ark.BINARY_MARK, ark.encode_binary)
+    # The end of each entry waits for the next one, so that if this process dies, its reader sees
+    # a cut archive and never a shorter one that looks whole.
+    held_back, num_held = b"", 0 if to_file or target.flush else 2
+    offset = 0
+
+    def write(key: str, array: np.ndarray) -> None:
+        nonlocal held_back, offset
+        label, body = key.encode() + b" ", encode(array, double)
+        stream.write(held_back + label + mark)
+        stream.write(memoryview(body)[: len(body) - num_held])
+        held_back = body[len(body) - num_held :]
+        if target.flush:
+            stream.flush()
+        if index:
+            index.write(label + f"{path}:{offset + len(label)}\n".encode())
+        offset += len(label) + len(mark) + len(body)
+
+    with ExitStack() as stack:
+        index = stack.enter_context(open_output(scp)) if scp else None
+        stream = stack.enter_context(
+            open_command(path[1:], writing=True)
+            if path.startswith("|")
+            else open_recorded_output(path, record)
+        )
+        yield write
+        stream.write(held_back)
+        if index:
+            index.flush()  # A full disk must show before the earlier archive is replaced.
+
+
+def write_table(
+    specifier: str, entries: Iterable[tuple[str, np.ndarray]], record: Record, double: bool = False
+) -> int:
+    """Write all the entries, and return their number."""
+    count = 0
+    with table_writer(specifier, record, double) as write:
+        for key, array in entries:
+            write(key, array)
+            count += 1
+    return count

@@ -1,0 +1,1 @@
+"""Pretrained speech encoders. Only `whisper` imports PyTorch, and only `hub` imports that."""

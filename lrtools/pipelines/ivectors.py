@@ -1,0 +1,55 @@
+"""Statistics to an i-vector extractor, and through it to i-vectors."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from lrtools.errors import LrtoolsError
+from lrtools.formats.model_file import read_model, write_model
+from lrtools.formats.record import Record
+from lrtools.formats.table import Entry, Table
+from lrtools.formats.table_writer import write_table
+from lrtools.formats.ubm import array_digest, read_ubm
+from lrtools.pipelines.inputs import joint_lineage, stats_for
+from lrtools.runtime.memory import require_memory
+from lrtools.runtime.threads import in_batches, ordered_map
+from lrtools.settings import IvectorSettings
+from lrtools.vectors.ivector import BATCH, IvectorExtractor, fit_ivectors
+
+log = logging.getLogger(__name__)
+
+KIND = "ivector-extractor"
+
+
+def train_extractor(ubm_path: str, stats: str, output: str, settings: IvectorSettings) -> None:
+    ubm = read_ubm(ubm_path)
+    require_memory(16 * ubm.model.num_components * settings.dimension**2, "i-vectors of this size")
+    with Table(stats).rereadable() as table:
+        lineage = joint_lineage(ubm, table)
+
+        def spoken() -> Iterator[np.ndarray]:
+            return (matrix for _, matrix in stats_for(ubm, table) if matrix[:, 0].any())
+
+        if next(spoken(), None) is None:
+            raise LrtoolsError(f"{stats} holds no speech; check the features")
+        matrix = fit_ivectors(ubm.model, spoken, settings)
+    lineage["ivector"] = array_digest(matrix)
+    write_model(output, KIND, matrix, Record("train-ivector", settings, lineage))
+
+
+def extract_ivectors(ubm_path: str, extractor_path: str, stats: str, vectors: str) -> None:
+    ubm, stored, table = (
+        read_ubm(ubm_path),
+        read_model(extractor_path, KIND, np.ndarray),
+        Table(stats),
+    )
+    record = Record("extract-ivectors", None, joint_lineage(ubm, stored, table))
+    extractor = IvectorExtractor(ubm.model, stored.model)
+
+    def of_batch(batch: list[Entry]) -> Iterator[Entry]:
+        keys, matrices = zip(*batch, strict=True)
+        return zip(keys, extractor(np.array(matrices)), strict=True)
+
+    batches = ordered_map(of_batch, in_batches(stats_for(ubm, table), BATCH))
+    log.info("%d i-vectors", write_table(vectors, (entry for b in batches for entry in b), record))

@@ -1,0 +1,1 @@
+"""`lrtools train`: from a corpus to a calibrated model."""

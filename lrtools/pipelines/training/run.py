@@ -1,0 +1,214 @@
+"""The course of training."""
+
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from lrtools.corpora.clip import Clip, with_unique_keys
+from lrtools.corpora.layouts import read_corpus
+from lrtools.errors import LrtoolsError, name_some
+from lrtools.features.augment import parse_changes
+from lrtools.features.front_end import FrontEnd
+from lrtools.formats.model_file import read_model, write_model
+from lrtools.formats.record import Record, digest
+from lrtools.formats.shipped import read_preset
+from lrtools.jobs.lock import lock
+from lrtools.jobs.stamps import run_unless_done
+from lrtools.neural.hub import load_encoder, require_extra
+from lrtools.pipelines.corpus import measure_clips
+from lrtools.pipelines.training.extraction import (
+    NARROW_RATE,
+    WIDE_RATE,
+    Extracted,
+    extract,
+    is_wideband,
+)
+from lrtools.pipelines.training.forecast import calibrate_and_forecast
+from lrtools.pipelines.training.needs import announce_needs
+from lrtools.pipelines.training.plan import Piece, assign_folds, choose_pieces
+from lrtools.pipelines.training.subsystem import Rows, Trained, train_subsystem
+from lrtools.recogniser.model import KIND, OTHER, ModelContents
+from lrtools.settings import Preset, SubsystemSettings
+
+log = logging.getLogger(__name__)
+
+_WINDOW_PERCENTILE, _SHORTEST_WINDOW = 95, 3.0
+_SHARE_WITH_SPEAKERS = 0.9
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    preset: str
+    out_of_set: str | None
+    work_dir: str | None
+    max_hours: float
+    encoder: str | None
+    device: str
+    seed: int
+    skip_bad: bool
+    allow_commands: bool
+
+
+def _read_clips(corpus: str, options: TrainingOptions) -> tuple[list[Clip], tuple[str, ...]]:
+    """The clips to train on, which never include the eval rows; and their languages."""
+
+    def not_eval(name: str) -> list[Clip]:
+        return [clip for clip in read_corpus(name, options.allow_commands) if clip.split != "eval"]
+
+    clips = not_eval(corpus)
+    languages = tuple(sorted({clip.language for clip in clips}))
+    if len(languages) < 2:
+        raise LrtoolsError(
+            f"{corpus} has {len(languages)} language(s) outside its eval split; give at least two"
+        )
+    if options.out_of_set:
+        others = not_eval(options.out_of_set)
+        if clash := sorted({OTHER, *(clip.language for clip in others)} & set(languages)):
+            raise LrtoolsError(
+                f"{name_some(clash)} is both in {corpus} and out of set; rename or remove it"
+            )
+        clips = with_unique_keys(clips + [replace(clip, language=OTHER) for clip in others])
+    return clips, languages
+
+
+def _settle(
+    preset: Preset, pieces: Sequence[Piece], options: TrainingOptions
+) -> tuple[list[SubsystemSettings], int]:
+    """The subsystems with their seeds and encoders fixed, and the model's sample rate."""
+    change = msgspec.structs.replace
+    rates = [one.front_end.sample_rate for one in preset.subsystem if not one.encoder]
+    if wanted := [one.encoder.sample_rate for one in preset.subsystem if one.encoder]:
+        rates.append(min(*wanted, WIDE_RATE if is_wideband(pieces) else NARROW_RATE))
+        log.info(
+            "the encoder hears up to %d Hz, which is what the training audio has", rates[-1] // 2
+        )
+    settled = []
+    for one in preset.subsystem:
+        if one.encoder:
+            named = (
+                change(one.encoder, encoder=options.encoder, revision=None)
+                if options.encoder
+                else one.encoder
+            )
+            one = change(
+                one, encoder=load_encoder(change(named, sample_rate=max(rates)), options.device)[1]
+            )
+        settled.append(change(one, ubm=change(one.ubm, seed=one.ubm.seed + options.seed)))
+    return settled, max(rates)
+
+
+def _rows(
+    pieces: Sequence[Piece], extracted: Extracted, classes: tuple[str, ...], corpus: str, seed: int
+) -> Rows:
+    speech = {key: float(seconds[0]) for key, seconds in extracted.entries(None)}
+    if silent := [piece.clip.key for piece in pieces if speech.get(piece.clip.key) == 0]:
+        log.warning("left out %d piece(s) with no speech: %s", len(silent), name_some(silent))
+    pieces = [piece for piece in pieces if speech.get(piece.clip.key)]
+    counts = Counter(piece.clip.language for piece in pieces)
+    if scarce := [name for name in classes if counts[name] < 2]:
+        raise LrtoolsError(
+            f"{corpus} has fewer than two clips with speech for {name_some(scarce)}; add more, or "
+            "correct or remove the label"
+        )
+    folds, voices = assign_folds([piece.clip for piece in pieces], seed)
+    views = {
+        view.key(p.clip.key): (index, view) for index, p in enumerate(pieces) for view in p.views
+    }
+    keys = tuple(key for key, seconds in speech.items() if seconds and key in views)
+    owners, own_views = [views[key][0] for key in keys], [views[key][1] for key in keys]
+    return Rows(
+        keys,
+        classes,
+        labels=np.array([classes.index(piece.clip.language) for piece in pieces])[owners],
+        folds=folds[owners],
+        voices=voices[owners],
+        seconds=np.array([view.seconds for view in own_views]),
+        speech_seconds=np.array([speech[key] for key in keys]),
+        is_whole=np.array([view.is_whole for view in own_views]),
+        is_augmented=np.array([bool(view.augmentation) for view in own_views]),
+    )
+
+
+def _trained(settings: SubsystemSettings, extracted: Extracted, rows: Rows) -> Trained:
+    path = extracted.work / f"{settings.name}.subsystem"
+
+    def train() -> None:
+        log.info("training the subsystem %s", settings.name)
+        write_model(path, "subsystem", train_subsystem(settings, extracted, rows), Record("train"))
+
+    task = digest(msgspec.json.encode([settings, rows], enc_hook=np.ndarray.tolist))
+    if not run_unless_done(path.with_suffix(".done"), task, train):
+        log.info("the subsystem %s is up to date", settings.name)
+    return read_model(path, "subsystem", Trained).model
+
+
+def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) -> ModelContents:
+    clips, languages = _read_clips(corpus, options)
+    classes = (*languages, OTHER) if options.out_of_set else languages
+    clips, seconds = measure_clips(clips, options.skip_bad)
+    pieces = choose_pieces(clips, seconds, preset.augment, options.max_hours, options.seed)
+    announce_needs(pieces, preset.subsystem, work)
+
+    subsystems, rate = _settle(preset, pieces, options)
+    detector, sources = (
+        FrontEnd.detector(rate),
+        [one.encoder or one.front_end for one in subsystems],
+    )
+    extracted = extract(
+        pieces, sources, detector, work, options.device, options.seed, options.skip_bad
+    )
+    rows = _rows(pieces, extracted, classes, corpus, options.seed)
+    trained = [_trained(settings, extracted, rows) for settings in subsystems]
+
+    log.info("calibrating on held-out scores")
+    held_out = np.concatenate([one.held_out for one in trained], axis=1)
+    named = np.mean(
+        [bool(piece.clip.speaker) for piece in pieces if piece.clip.language in languages]
+    )
+    calibration, expected = calibrate_and_forecast(
+        rows, held_out, languages, bool(named >= _SHARE_WITH_SPEAKERS), options.seed
+    )
+    window = max(
+        float(np.percentile(rows.speech_seconds[rows.is_whole], _WINDOW_PERCENTILE)),
+        _SHORTEST_WINDOW,
+    )
+    parts = tuple(one.subsystem for one in trained)
+    return ModelContents(
+        languages, bool(options.out_of_set), detector, window, parts, calibration, expected
+    )
+
+
+def train_model(corpus: str, output: str, options: TrainingOptions) -> ModelContents:
+    """Train and write the model. After a failure the work folder stays, and a new run resumes."""
+    preset = read_preset(options.preset)
+    for spec in preset.augment:
+        parse_changes(spec)
+    if any(one.encoder for one in preset.subsystem):
+        require_extra()
+    elif options.encoder:
+        raise LrtoolsError(f"the preset {options.preset} has no encoder; give --preset neural")
+
+    work = Path(options.work_dir or Path(output).with_name(f".{Path(output).name}.work"))
+    work.mkdir(parents=True, exist_ok=True)
+    with open(work / ".lock", "a") as lock_file:
+        lock(lock_file.fileno(), str(work))
+        finished = False
+        try:
+            model = _train(corpus, preset, work, options)
+            settings = {
+                "preset": Path(options.preset).stem,
+                "max-hours": options.max_hours,
+                "seed": options.seed,
+            }
+            write_model(output, KIND, model, Record("train", settings))
+            finished = True
+        finally:
+            if not options.work_dir and (finished or not any(work.glob("features/*.ark"))):
+                shutil.rmtree(work, ignore_errors=True)
+    return model

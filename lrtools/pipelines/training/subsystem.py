@@ -1,0 +1,100 @@
+"""Training one subsystem, and scoring each view with a classifier that did not see its fold."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import msgspec
+import numpy as np
+
+from lrtools.classifier.training import ClassifierTrainer
+from lrtools.features.front_end import FrontEnd
+from lrtools.formats.table import Entry
+from lrtools.pipelines.classifier import stack_vectors
+from lrtools.pipelines.phi import fit_phi
+from lrtools.pipelines.training.extraction import Extracted
+from lrtools.pipelines.ubm import fit_ubm
+from lrtools.recogniser.model import GmmVectors, Subsystem
+from lrtools.runtime.progress import progress
+from lrtools.runtime.threads import in_batches, ordered_map
+from lrtools.settings import FRAMES_PER_SECOND, SubsystemSettings
+from lrtools.vectors.ivector import fit_ivectors
+
+log = logging.getLogger(__name__)
+
+FRAMES_A_COMPONENT = 400
+_BATCH = 16
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The views that hold speech, in the order of the tables."""
+
+    keys: tuple[str, ...]
+    classes: tuple[str, ...]
+    labels: np.ndarray
+    folds: np.ndarray
+    voices: np.ndarray  # Groups of linked speakers and recordings
+    seconds: np.ndarray
+    speech_seconds: np.ndarray
+    is_whole: np.ndarray
+    is_augmented: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trained:
+    subsystem: Subsystem
+    held_out: np.ndarray  # rows x classifiers x classes
+
+
+def num_components(settings: SubsystemSettings, speech_seconds: float) -> int:
+    """The preset's number, or the power of two that the speech can support if that is less."""
+    supported = max(1, int(speech_seconds * FRAMES_PER_SECOND / FRAMES_A_COMPONENT))
+    return min(settings.ubm.num_components, 1 << (supported.bit_length() - 1))
+
+
+def _fit_gmm(
+    settings: SubsystemSettings, read: Callable[[], Iterator[Entry]], rows: Rows
+) -> GmmVectors:
+    size = num_components(settings, rows.speech_seconds[rows.is_whole].sum())
+    ubm = fit_ubm(read, "the corpus", msgspec.structs.replace(settings.ubm, num_components=size))
+    gmm = GmmVectors(FrontEnd.build(settings.front_end), ubm, settings.supervector)
+
+    def stats() -> Iterator[np.ndarray]:
+        return ordered_map(lambda entry: gmm.aligner.accumulate(entry[1], False)[0], read(), _BATCH)
+
+    if settings.ivector:
+        return replace(gmm, total_variability=fit_ivectors(ubm, stats, settings.ivector))
+    # Φ is by utterance: pooled by language, it would tell the held-out folds their labels.
+    return (
+        replace(gmm, phi=fit_phi(ubm, stats, "the corpus", settings.phi)) if settings.phi else gmm
+    )
+
+
+def train_subsystem(settings: SubsystemSettings, extracted: Extracted, rows: Rows) -> Trained:
+    def read(keys: set[str]) -> Iterator[Entry]:
+        return (
+            e for e in extracted.entries(settings.encoder or settings.front_end) if e[0] in keys
+        )
+
+    entries, gmm = read(set(rows.keys)), None
+    if not settings.encoder:
+        whole = {key for key, is_whole in zip(rows.keys, rows.is_whole, strict=True) if is_whole}
+        gmm = _fit_gmm(settings, lambda: read(whole), rows)
+
+        def of_batch(batch: list[Entry]) -> Iterator[Entry]:
+            keys, features = zip(*batch, strict=True)
+            return zip(keys, gmm.of_features(features), strict=True)
+
+        entries = chain.from_iterable(ordered_map(of_batch, in_batches(entries, _BATCH)))
+    _, vectors = stack_vectors(progress(entries, "vectors", len(rows.keys)))
+
+    classifiers, held_out = [], []
+    for number, kind in enumerate(settings.classifiers, 1):
+        own = vectors if number == len(settings.classifiers) else vectors.copy()
+        trainer = ClassifierTrainer(own, rows.classes, rows.labels, getattr(settings, kind))
+        held_out.append(trainer.held_out_scores(rows.folds))
+        classifiers.append(trainer.fit())
+    subsystem = Subsystem(settings.name, tuple(classifiers), gmm, settings.encoder)
+    return Trained(subsystem, np.stack(held_out, axis=1))

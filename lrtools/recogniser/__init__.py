@@ -1,0 +1,1 @@
+"""A trained model, from a stream of samples to an answer."""

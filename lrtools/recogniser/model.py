@@ -1,0 +1,101 @@
+"""What a model file holds: subsystems, and one calibration that fuses their scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lrtools.calibration.duration import DurationFusion
+from lrtools.classifier.linear import LinearClassifier
+from lrtools.features.front_end import FrontEnd, Signal
+from lrtools.gmm.model import Gmm
+from lrtools.gmm.posteriors import Aligner
+from lrtools.settings import EncoderSettings, SupervectorSettings
+from lrtools.vectors.ivector import IvectorExtractor
+from lrtools.vectors.supervector import MapAdapter
+
+KIND = "model"
+OTHER = "other"  # The class that out-of-set training data make
+
+Extractor = Callable[[Sequence[Signal]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class GmmVectors:
+    """Features to supervectors, or to i-vectors if `total_variability` is there."""
+
+    front_end: FrontEnd
+    ubm: Gmm
+    supervector: SupervectorSettings
+    phi: np.ndarray | None = None
+    total_variability: np.ndarray | None = None
+
+    @cached_property
+    def aligner(self) -> Aligner:
+        return Aligner(self.ubm)
+
+    @cached_property
+    def _from_stats(self) -> Callable[[Any], np.ndarray]:
+        if self.total_variability is not None:
+            return IvectorExtractor(self.ubm, self.total_variability)
+        adapter = MapAdapter(self.ubm, self.supervector, self.phi)
+        return lambda batch: np.array([adapter(stats) for stats in batch])
+
+    def of_features(self, utterances: Sequence[np.ndarray]) -> np.ndarray:
+        second_order = self.supervector.needs_second_order
+        return self._from_stats([self.aligner.accumulate(x, second_order)[0] for x in utterances])
+
+    def __call__(self, signals: Sequence[Signal]) -> np.ndarray:
+        return self.of_features([signal.features(self.front_end) for signal in signals])
+
+
+@dataclass(frozen=True)
+class Subsystem:
+    name: str
+    classifiers: tuple[LinearClassifier, ...]
+    gmm: GmmVectors | None = None
+    encoder: EncoderSettings | None = None
+
+
+@dataclass(frozen=True)
+class ModelContents:
+    languages: tuple[str, ...]
+    has_other: bool  # If so, scores have one more column, the last.
+    detector: FrontEnd  # Its sample rate is the model's, to which all audio is first brought.
+    window_seconds: float  # Longer speech is scored in windows of about this length.
+    subsystems: tuple[Subsystem, ...]
+    calibration: DurationFusion
+    expected: dict[str, Any]  # The error that training foresaw
+
+    def __post_init__(self) -> None:
+        classifiers = [c for subsystem in self.subsystems for c in subsystem.classifiers]
+        columns = {len(c.languages) for c in classifiers} | {self.calibration.offsets.shape[1]}
+        if columns != {len(self.classes)} or self.calibration.scales.shape[1] != len(classifiers):
+            raise ValueError("the classifiers and the calibration do not fit the languages")
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return (*self.languages, OTHER) if self.has_other else self.languages
+
+    @property
+    def sample_rate(self) -> int:
+        return self.detector.settings.sample_rate
+
+
+def encoder_extractor(
+    settings: EncoderSettings, detector: FrontEnd, device: str
+) -> tuple[Extractor, EncoderSettings]:
+    """A loaded encoder, and the settings that pin it."""
+    from lrtools.neural.embedding import embed, spoken_samples
+    from lrtools.neural.hub import load_encoder
+
+    encoder, pinned = load_encoder(settings, device)
+
+    def extract(signals: Sequence[Signal]) -> np.ndarray:
+        return embed(
+            encoder, [spoken_samples(s.samples, s.rate, s.analysis(detector).kept) for s in signals]
+        )
+
+    return extract, pinned
