@@ -108,6 +108,7 @@ class GaussianSettings(Settings, frozen=True):
 
 class SvmSettings(Settings, frozen=True):
     cost: Positive | None = None
+    relative_cost: Positive = 1.0
     solver: Literal["auto", "gram", "liblinear"] = "auto"
     standardise: bool = False
     nap: Annotated[int, Meta(ge=0)] = 0

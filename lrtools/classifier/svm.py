@@ -9,14 +9,13 @@ import numpy as np
 from lrtools.runtime.threads import ordered_map
 
 TOLERANCE = 1e-5
-COST_AT_UNIT_SCALE = 1.0
 _TILE = 512
 
 
 def default_cost(centred: np.ndarray) -> float:
     """A cost that gives the same scores however the vectors are scaled."""
     mean_square = np.einsum("ud,ud->u", centred, centred).mean(dtype=np.float64)
-    return COST_AT_UNIT_SCALE / mean_square if mean_square else COST_AT_UNIT_SCALE
+    return 1 / float(mean_square or 1)
 
 
 def gram_matrix(vectors: np.ndarray) -> np.ndarray:
@@ -90,7 +89,7 @@ def solve_with_liblinear(
     from scipy.sparse import csr_matrix
 
     count, dimension = centred.shape
-    constant = np.sqrt(COST_AT_UNIT_SCALE / default_cost(centred))  # As long as a typical vector
+    constant = default_cost(centred) ** -0.5  # As long as a typical vector
     columns = np.tile(np.arange(dimension, dtype=np.int32), count)
     rows = csr_matrix((centred.ravel(), columns, np.arange(count + 1) * dimension), centred.shape)
     data = problem(np.ones(count), rows, constant)

@@ -60,7 +60,7 @@ class ClassifierTrainer:
                 deviations = np.sqrt(np.einsum("ud,ud->d", vectors, vectors) / len(vectors))
                 self._unit = np.maximum(deviations, 1e-4 * deviations.max() + 1e-30)
                 vectors /= self._unit
-            self.cost = settings.cost or svm.default_cost(vectors)
+            self.cost = settings.cost or settings.relative_cost * svm.default_cost(vectors)
 
     @cached_property
     def _gram(self) -> np.ndarray:

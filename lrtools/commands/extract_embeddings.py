@@ -18,7 +18,7 @@ from lrtools.settings import EncoderSettings
     EncoderSettings,
     encoder="A Whisper model: its name on Hugging Face, or a folder.",
     revision="Its commit on Hugging Face. By default the newest.",
-    layers="Layers to pool, from 1, as in 4,5,6. By default the last three.",
+    layers="Layers to pool, from 1, as in 4,5,6. By default five, from a quarter of the way up.",
     sample_rate="Limit the audio to this rate first: 8000 if any of it is telephone speech.",
 )
 @device_option

@@ -12,6 +12,7 @@ from lrtools.settings import SvmSettings
 @settings_options(
     SvmSettings,
     cost="Cost of the hinge loss. By default 1 / the mean squared length of the centred vectors.",
+    relative_cost="Multiply that default by this. About 5 suits embeddings.",
     solver="gram is exact. auto takes liblinear for thousands of short vectors, else gram.",
     standardise="Give each dimension unit variance first, as embeddings need.",
     nap="Project out this many directions of most variation within languages.",

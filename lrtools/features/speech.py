@@ -7,8 +7,8 @@ from lrtools.features.deltas import repeat_edges
 ABOVE_BACKGROUND_DB = 4.0
 BELOW_PEAK_DB = 35.0
 BACKGROUND_REACH = 100  # Frames each way; speech does not go 2 s without a dip.
-STEADY_REACH = 12  # Nor does it hold one spectrum for a quarter of a second, as a tone does.
-STEADY_LIKENESS = 0.995
+# Nor does it hold one spectrum as a tone does: so many frames each way, at least so alike.
+TONE_TESTS = ((12, 0.995), (5, 0.9995))
 HANGOVER = 5
 MIN_SPEECH_FRAMES = 20
 _SMOOTHING_REACH = 2
@@ -50,10 +50,11 @@ def speech_frames(energies: np.ndarray) -> np.ndarray:
     background = _running(
         np.maximum, _running(np.minimum, level, BACKGROUND_REACH), BACKGROUND_REACH
     )
-    steady = _running(np.minimum, likeness > STEADY_LIKENESS, STEADY_REACH)
-    # A tone's start and end are not steady, so the mask is widened to cover them.
-    tonal = _running(np.maximum, steady, STEADY_REACH + 2 * _LAG)
-    active = (level > background + ABOVE_BACKGROUND_DB) & ~tonal
+    active = level > background + ABOVE_BACKGROUND_DB
+    for reach, least_likeness in TONE_TESTS:
+        if (steady := _running(np.minimum, likeness > least_likeness, reach)).any():
+            # A tone's start and end are not steady, so the mask is widened to cover them.
+            active &= ~_running(np.maximum, steady, reach + 2 * _LAG)
     if active.any():
         levels = np.sort(level[active])
         active &= level > levels[int(0.95 * len(levels))] - BELOW_PEAK_DB

@@ -56,7 +56,9 @@ def write_model(path: AnyPath, kind: str, model: object, record: Record) -> None
     _refuse_to_replace_data(path, kind)
     arrays: dict[str, np.ndarray] = {}
 
-    def set_aside(array: np.ndarray) -> str:
+    def set_aside(array: np.ndarray | np.generic) -> Any:
+        if isinstance(array, np.generic):
+            return array.item()
         arrays[name := f"{len(arrays)}.npy"] = array
         return name
 

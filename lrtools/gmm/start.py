@@ -1,5 +1,6 @@
 """The UBM's start: grown from one Gaussian by splitting, on a bounded sample of the frames."""
 
+import itertools
 import logging
 import zlib
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ GROWTH = 1.5
 ITERATIONS_A_SIZE = 3
 FRAMES_A_COMPONENT = 100  # Few components need few frames, so the early sizes cost nearly nothing.
 MIN_FRAMES = 5000
+MOST_SPARES = 16
 _POWER_ITERATIONS = 4
 
 
@@ -86,6 +88,21 @@ def _split(gmm: Gmm, frames: np.ndarray, count: int, rng: np.random.Generator) -
     )
 
 
+def _merge_closest(gmm: Gmm) -> Gmm:
+    """Join the two components whose joining adds least spread (Ward's rule)."""
+    weights, means, variances = gmm.weights.copy(), gmm.means.copy(), gmm.variances.copy()
+    points = ((means - weights @ means) / np.sqrt(weights @ variances)).astype(np.float32)
+    lengths, inverse = np.einsum("cd,cd->c", points, points), (1 / weights).astype(np.float32)
+    costs = (lengths[:, None] + lengths - 2 * points @ points.T) / (inverse[:, None] + inverse)
+    np.fill_diagonal(costs, np.inf)
+    kept, gone = pair = list(np.unravel_index(costs.argmin(), costs.shape))
+    shares = weights[pair] / weights[pair].sum()
+    centre = shares @ means[pair]
+    variances[kept] = shares @ (variances[pair] + (means[pair] - centre) ** 2)
+    weights[kept], means[kept] = weights[pair].sum(), centre
+    return Gmm(*(np.delete(array, gone, axis=0) for array in (weights, means, variances)))
+
+
 def grow_gmm(sample: np.ndarray, settings: UbmSettings) -> Gmm:
     """A GMM of the full size, from frames in random order."""
     rng = np.random.default_rng(settings.seed)
@@ -97,14 +114,19 @@ def grow_gmm(sample: np.ndarray, settings: UbmSettings) -> Gmm:
     moments = np.hstack([len(first), first.sum(axis=0), (first**2).sum(axis=0)])
     gmm, _ = maximise(UbmStats(moments[None], 0), settings.variance_floor)
     used = MIN_FRAMES
-    while gmm.num_components < settings.num_components:
-        size = min(int(np.ceil(GROWTH * gmm.num_components)), settings.num_components)
+    # Growing a little too far and merging back undoes early splits through the middle of a cluster.
+    largest = settings.num_components + min(settings.num_components, MOST_SPARES)
+    while gmm.num_components < largest:
+        size = min(int(np.ceil(GROWTH * gmm.num_components)), largest)
         used = max(MIN_FRAMES, FRAMES_A_COMPONENT * size)
         gmm = _split(gmm, sample[:used], size - gmm.num_components, rng)
         for _ in range(ITERATIONS_A_SIZE):
             gmm = refine(gmm, sample[:used])
-    while used < len(sample):
-        used *= 2
-        gmm = refine(gmm, sample[:used])
+    while gmm.num_components > settings.num_components:
+        gmm = _merge_closest(gmm)
+    for doubling in itertools.count(1):
+        gmm = refine(gmm, sample[: used << doubling])
+        if used << doubling >= len(sample):
+            break
     log.info("started %d components on %d frames", gmm.num_components, len(sample))
     return gmm

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import open_input
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from lrtools.neural.whisper import WhisperEncoder
 
 _FILES = ("config.json", "model.safetensors")
-_DEFAULT_NUM_LAYERS = 3
+_DEFAULT_NUM_LAYERS = 5
 _DIGEST_PREFIX = "sha256:"
 
 
@@ -88,7 +89,7 @@ def load_encoder(
                 f"{name} is a {kind} model; give one of Whisper, such as openai/whisper-base"
             )
         depth = config["encoder_layers"]
-        layers = list(range(max(1, depth + 1 - _DEFAULT_NUM_LAYERS), depth + 1))
+        layers = sorted({round(n) for n in np.linspace(-(-depth // 4), depth, _DEFAULT_NUM_LAYERS)})
         layers = sorted(set(map(int, settings.layers.split(",")))) if settings.layers else layers
         if layers[-1] > depth:
             raise LrtoolsError(

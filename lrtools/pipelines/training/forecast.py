@@ -78,7 +78,7 @@ def _why_unknown(rows: Rows, languages: tuple[str, ...], speakers_known: bool) -
     if scarce := [
         f"{name} ({n})" for name, n in zip(languages, counts, strict=True) if n < MIN_SPEAKERS
     ]:
-        return f"there are too few speakers to know: {name_some(scarce)}. Each language needs {MIN_SPEAKERS}"
+        return f"too few speakers, {MIN_SPEAKERS} a language being the least: {name_some(scarce)}"
     return None
 
 

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 # Rough rates of one core, in seconds of work for a second of audio, and in operations a second
 _DECODING, _FRONT_END, _ENCODER = 1 / 500, 1 / 3000, 1 / 25
 _PRODUCT_RATE, _SOLVER_RATE = 5e10, 2e8
-_EMBEDDING_SIZE, _BASE_BYTES, _ENCODER_BYTES = 3072, 3e8, 7e8
+_EMBEDDING_SIZE, _BASE_BYTES, _ENCODER_BYTES = 5120, 3e8, 7e8
 
 
 def _vector_size(settings: SubsystemSettings, components: int) -> int:

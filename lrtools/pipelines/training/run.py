@@ -164,6 +164,7 @@ def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) ->
         pieces, sources, detector, work, options.device, options.seed, options.skip_bad
     )
     rows = _rows(pieces, extracted, classes, corpus, options.seed)
+    write_model(work / "rows", "rows", rows, Record("train"))  # What the held-out scores belong to
     trained = [_trained(settings, extracted, rows) for settings in subsystems]
 
     log.info("calibrating on held-out scores")

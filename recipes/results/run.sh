@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# The figures of docs/results.md: every preset and both peers, on clean and changed speech.
+# It times what it runs, so it runs on this machine, and each stage always does its work anew.
+#
+#   run.sh --corpus MANIFEST --kaldi /path/to/kaldi/bin
+recipe=$(cd "$(dirname "$0")" && pwd)
+steps=$recipe/steps && [[ -d $steps ]] || steps=$recipe/../steps
+# shellcheck source=recipes/steps/recipe.sh
+. "$steps/recipe.sh"
+
+# Options
+corpus= # a manifest with speakers and splits, and ISO 639-3 labels
+presets="map-svm gumi-fix gumi-dep ivector default best neural" # neural needs the extra
+kaldi= # the folder of Kaldi's programs; without it, that peer is left out
+whisper=true # Whisper's own detection, which needs transformers
+debian=true # the Debian voices; local/debian_voices.py names the packages
+stage=1 # the first stage to run
+stop_stage=99 # the last one
+conf= # a folder of settings in place of the recipe's own
+work_dir= # where data/ and exp/ go; by default, beside this script
+parse_options 0 "$@"
+[[ -n $corpus ]] || usage_error "give --corpus"
+corpus=$(absolute "$corpus") kaldi=$(absolute "$kaldi")
+start_recipe results
+sets=(eval telephone noisy)
+if [[ $debian == true ]]; then sets+=(debian); fi
+
+timed() { python local/timed.py "$@"; }
+
+# changed_copy SET CHANGE NAME. `speed1` changes nothing: it makes the WAV files that Kaldi needs.
+changed_copy() { here "$exp" "copy.$3" augment-data --copies "$2" "$data/$1" "$data/$3"; }
+
+if stage 1 "test sets"; then
+  here "$exp" prepare prepare-data "$corpus" "$data" >/dev/null
+  changed_copy eval speed1 eval_wav
+  changed_copy eval telephone telephone
+  changed_copy eval noise15+telephone noisy
+  if [[ $debian == true ]]; then
+    python local/debian_voices.py "$data/debian.tsv"
+    lrtools prepare-data --quiet "$data/debian.tsv" "$data/debian_original" >/dev/null 2>&1
+    changed_copy debian_original/eval speed1 debian
+  fi
+fi
+
+if stage 2 "the presets"; then
+  for preset in $presets; do
+    dir=$exp/$preset
+    timed "$dir/train.json" lrtools train --preset "$preset" "$corpus" "$dir/final.model"
+    for set in "${sets[@]}"; do
+      lrtools evaluate --llrs "$dir/$set.tsv" "$dir/final.model" "$data/$set" >"$dir/$set.txt"
+    done
+    timed "$dir/speed.json" lrtools identify --num-threads 1 "$dir/final.model" "$data/eval_wav/audio" >/dev/null
+  done
+fi
+
+if [[ -n $kaldi ]] && stage 3 "Kaldi's i-vectors"; then
+  dir=$exp/kaldi
+  mkdir -p "$dir"
+  changed_copy train speed1 train_wav
+  changed_copy dev speed1 dev_wav
+  peer() { PATH=$PATH:$kaldi timed "$1" local/kaldi_ivectors.sh "${@:2}" 2>>"$dir/log"; }
+  peer "$dir/train.json" train "$data/train_wav" "$dir"
+  for set in train_wav dev_wav eval_wav "${sets[@]:1}"; do
+    peer "$dir/$set.json" extract "$data/$set" "$dir" "$dir/$set.ark"
+  done
+  lrtools train-gaussian "$dir/train_wav.ark" "$data/train_wav/utt2lang" "$dir/final.gaussian"
+  lrtools score "$dir/final.gaussian" "$dir/dev_wav.ark" "$dir/dev.raw"
+  python local/add_silent_rows.py "$dir/dev.raw" "$data/dev_wav"
+  lrtools calibrate train --key "$data/dev_wav/utt2lang" "$dir/dev.raw" "$dir/final.cal"
+  for set in eval_wav "${sets[@]:1}"; do
+    lrtools score "$dir/final.gaussian" "$dir/$set.ark" "$dir/$set.raw"
+    python local/add_silent_rows.py "$dir/$set.raw" "$data/$set"
+    lrtools calibrate apply "$dir/final.cal" "$dir/$set.raw" "$dir/$set.tsv"
+  done
+  cp "$dir/eval_wav.json" "$dir/speed.json"
+fi
+
+if [[ $whisper == true ]] && stage 4 "Whisper's own detection"; then
+  timed "$exp/whisper/speed.json" python local/whisper_detection.py "$data/eval_wav" "$exp/whisper/eval_wav.tsv"
+fi
+
+if stage 5 "what each ingredient adds"; then
+  python local/ingredients.py "$corpus" "$conf/ingredients.toml" "$exp/ingredients"
+fi
+
+if stage 6 "tables"; then
+  tables=$(python local/tabulate.py "$data" "$exp")
+  report "$tables"
+fi

@@ -1,0 +1,121 @@
+import hashlib
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from helpers import demo_speech, relative_error
+from numpy.testing import assert_allclose, assert_array_equal
+
+from lrtools.audio import containers
+from lrtools.audio.decode import measure, open_sound
+from lrtools.errors import LrtoolsError
+from lrtools.formats.utterance import Recording, Utterance
+from lrtools.pipelines.utterances import map_utterances
+
+SPHERE_DIGESTS = {
+    "b4917d3e8e7115e4": ["pcm16le_1ch", "pcm16le_1ch_nocoding", "shorten_pcm_1ch"],
+    "96a2e96c0d114e2e": ["pcm16be_2ch", "shorten_pcm_2ch"],
+    "7af3331e8b6e287a": [
+        "ulaw_1ch",
+        "ulaw_1ch_hdr2048",
+        "ulaw_1ch_mulaw_spelling",
+        "shorten_ulaw_1ch",
+    ],
+    "9be879ad9679155c": ["ulaw_2ch", "shorten_ulaw_2ch"],
+    "c6c5607ebe48c218": ["alaw_1ch"],
+    "3dab54339e520bb2": ["ulaw_allcodes"],
+    "074c6ecaa8119009": ["shorten_ulaw_bitshift"],
+    "af86a36d7afa167b": ["shorten_pcm_lpc_2ch"],
+}
+
+
+def decode(path):
+    with open_sound(Recording(str(path))) as sound:
+        return np.concatenate(list(sound.read(0, None)))
+
+
+def mono(path, *parts):
+    utterances = [Utterance("u", Recording(str(path)), *part) for part in parts or [()]]
+    results = map_utterances(lambda _, blocks: np.concatenate(list(blocks)), utterances, 8000, None)
+    return [result for _, result in results]
+
+
+@pytest.mark.parametrize(
+    ("digest", "name"), [(d, n) for d, names in SPHERE_DIGESTS.items() for n in names]
+)
+def test_every_sphere_coding_decodes_exactly(samples, digest, name):
+    pcm = (decode(samples / "sphere" / f"{name}.sph") * 32768).astype("<i2")
+    assert hashlib.sha256(pcm.tobytes()).hexdigest().startswith(digest)
+
+
+def test_bytes_after_a_spheres_samples_are_no_audio(samples, tmp_path):
+    (tmp_path / "a.sph").write_bytes(
+        (samples / "sphere" / "ulaw_1ch.sph").read_bytes() + bytes(500)
+    )
+    assert len(decode(tmp_path / "a.sph")) == 12000
+    assert measure(Recording(str(tmp_path / "a.sph"))) == 1.5
+
+
+def test_both_sides_of_a_call_share_one_decoding(samples, monkeypatch):
+    calls, original = [], containers._from_bytes
+    monkeypatch.setattr(containers, "_from_bytes", lambda *a: calls.append(a) or original(*a))
+    path = samples / "sphere" / "shorten_ulaw_2ch.sph"
+    first, second, part = mono(path, (0, None, 0), (0, None, 1), (0.5, 1, 1))
+    assert len(calls) == 1
+    assert_array_equal(np.stack([first, second], axis=1), decode(path))
+    assert_array_equal(part, second[4000:8000])
+
+
+@pytest.mark.parametrize("form", ["WAV", "FLAC", "OGG", "MP3", "AIFF", "NIST", "AU", "W64"])
+def test_a_cut_file_is_reported(tmp_path, form):
+    path = tmp_path / "a.audio"
+    soundfile.write(path, demo_speech("deu", 5), 8000, format=form)
+    assert len(decode(path)) == len(demo_speech("deu", 5))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(LrtoolsError, match=r"a\.audio.*cut"):
+        decode(path)
+
+
+def test_a_long_mp3_has_no_glitch_between_blocks(tmp_path):
+    soundfile.write(tmp_path / "a.mp3", soxr.resample(demo_speech("deu", 9), 8000, 48000), 48000)
+    assert_allclose(
+        decode(tmp_path / "a.mp3")[:, 0], soundfile.read(tmp_path / "a.mp3")[0], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("rate", [11025, 44100, 96000])
+def test_any_rate_comes_back_to_8_khz(tmp_path, rate):
+    speech = soxr.resample(soxr.resample(demo_speech("fra"), 8000, 7000), 7000, 8000)
+    soundfile.write(tmp_path / "a.wav", soxr.resample(speech, 8000, rate), rate, "FLOAT")
+    assert relative_error(mono(tmp_path / "a.wav")[0][: len(speech) - 2], speech[:-2]) < 1e-2
+
+
+@pytest.mark.parametrize(("gain", "level"), [(0, 0.5), (1, 1), (-1, 1)])
+def test_stereo_never_cancels(tmp_path, gain, level):
+    speech = demo_speech("fra")
+    soundfile.write(tmp_path / "a.wav", np.stack([speech, gain * speech], axis=1), 8000, "FLOAT")
+    assert_allclose(mono(tmp_path / "a.wav")[0], level * speech, atol=1e-6)
+
+
+def test_segments_may_overshoot_by_half_a_second_only(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.full(16000, 0.25), 8000)
+    clipped, late, after, side = mono(
+        tmp_path / "a.wav", (1, 2.4), (1, 2.6), (3, None), (0, None, 1)
+    )
+    assert len(clipped) == 8000
+    assert "lasts 2.00 s" in str(late) and "lasts 2.00 s" in str(after)
+    assert "numbered from 0" in str(side)
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs FFmpeg")
+@pytest.mark.parametrize("suffix", ["m4a", "webm"])
+def test_other_containers_go_through_ffmpeg(tmp_path, suffix, monkeypatch):
+    speech, path = demo_speech("deu"), tmp_path / f"-a;$(b).{suffix}"
+    soundfile.write(tmp_path / "a.wav", speech, 8000)
+    subprocess.run(["ffmpeg", "-v", "error", "-i", tmp_path / "a.wav", path], check=True)
+    assert np.corrcoef(mono(path)[0][:30000], speech[:30000])[0, 1] > 0.9
+    monkeypatch.setenv("PATH", "")
+    assert "install FFmpeg" in str(mono(path)[0])
