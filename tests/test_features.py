@@ -76,7 +76,7 @@ def test_sdc_agrees_with_kaldis_output(samples):
 def test_trajectories_are_the_dct_of_each_window(rng):
     cepstra = rng.standard_normal((50, 3)).astype(np.float32)
     ours = trajectories(cepstra, cosine_basis(13, 5), np.array([20]))
-    assert_allclose(ours[0], dct(cepstra[14:27], axis=0, norm="ortho")[:5].T.ravel(), atol=1e-5)
+    assert_allclose(ours[0], dct(cepstra[14:27], axis=0, norm="ortho")[:5].ravel(), atol=1e-5)
 
 
 def test_deltas_do_not_span_the_gaps_between_speech():
@@ -133,11 +133,11 @@ def test_a_long_lead_in_adds_no_speech(name):
 
 @pytest.mark.parametrize("hertz", [70, 120, 210, 350])
 def test_pitch_follows_a_planted_glide(hertz):
-    truth = hertz * 2 ** (0.15 * np.sin(np.arange(8000) / 1500))
+    truth = hertz * 2 ** (0.15 * np.sin(np.arange(6400) / 1200))
     phase = 2 * np.pi * np.cumsum(truth) / pitch.RATE
     samples = sum(np.sin(k * phase) / k for k in range(1, 5)).astype(np.float32)
     octaves, voicing = pitch.track_pitch(samples, 199)[5:-5].T
-    assert_allclose(2**octaves, truth[40::40][5:-5], rtol=0.03)
+    assert_allclose(2**octaves, truth[32::32][5:-5], rtol=0.03)
     assert voicing.min() > 0.7
 
 

@@ -71,12 +71,17 @@ def cosine_basis(size: int, count: int) -> np.ndarray:
     return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
 
 
+@cache
+def _liftered_basis(size: int, count: int) -> np.ndarray:
+    lifter = 1 + LIFTER / 2 * np.sin(np.pi / LIFTER * np.arange(count, dtype=np.float32))
+    return cosine_basis(size, count) * lifter
+
+
 def cepstra(energies: np.ndarray, count: int) -> np.ndarray:
     """Liftered MFCC, C0 first."""
     floor = max(energies.max() * FLOOR_BELOW_PEAK, np.finfo(np.float32).tiny)
-    lifter = 1 + LIFTER / 2 * np.sin(np.pi / LIFTER * np.arange(count, dtype=np.float32))
     floored = np.maximum(energies, floor)
-    return np.log(floored, out=floored) @ (cosine_basis(energies.shape[1], count) * lifter)
+    return np.log(floored, out=floored) @ _liftered_basis(energies.shape[1], count)
 
 
 def rasta(frames: np.ndarray, rest: np.ndarray) -> np.ndarray:

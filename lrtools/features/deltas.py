@@ -1,7 +1,6 @@
 """Features that describe how the cepstra change."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 _FRAMES_AT_ONCE = 4096
 
@@ -32,10 +31,11 @@ def shifted_deltas(
 
 def trajectories(cepstra: np.ndarray, basis: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Each column's course around the kept frames, projected on `basis` (frames x functions)."""
-    reach = len(basis) // 2
-    courses = sliding_window_view(repeat_edges(cepstra, reach, reach), len(basis), axis=0)
-    parts = [
-        courses[kept[first : first + _FRAMES_AT_ONCE]].reshape(-1, len(basis)) @ basis
-        for first in range(0, len(kept), _FRAMES_AT_ONCE)
-    ]
-    return np.concatenate(parts).reshape(len(kept), -1)
+    lags = np.arange(len(basis)) - len(basis) // 2
+    features = np.empty((len(kept), basis.shape[1], cepstra.shape[1]), np.float32)
+    for first in range(0, len(kept), _FRAMES_AT_ONCE):
+        rows = slice(first, first + _FRAMES_AT_ONCE)
+        courses = cepstra.take(lags[:, None] + kept[rows], axis=0, mode="clip")  # lags x frames x N
+        terms = basis.T @ courses.reshape(len(basis), -1)
+        features[rows] = terms.reshape(len(terms), -1, cepstra.shape[1]).swapaxes(0, 1)
+    return features.reshape(len(kept), -1)

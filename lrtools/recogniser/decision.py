@@ -61,9 +61,10 @@ class Decider:
                 )
             return spelt[name.casefold()]
 
-        chosen = {known(name, model.classes) for name in languages or model.classes}
-        self.names = [name for name in model.classes if name in chosen]
-        self._columns = [model.classes.index(name) for name in self.names]
+        classes = model.classes
+        chosen = {known(name, classes) for name in languages} if languages else set(classes)
+        self._columns = [index for index, name in enumerate(classes) if name in chosen]
+        self.names = [classes[index] for index in self._columns]
         weights = _priors(self.names, {known(n, self.names): p for n, p in (priors or {}).items()})
         self.log_priors = np.log(weights, np.full(len(weights), -np.inf), where=weights > 0)
         self._no_answer = OTHER if model.has_other else None
