@@ -107,3 +107,24 @@ def model(tmp_path_factory):
         run_lrtools("train", DEMO / "manifest.tsv", "demo.model", cwd=folder)
 
     return made_once(tmp_path_factory, "model", make) / "demo.model"
+
+
+@pytest.fixture
+def on_slurm(tmp_path):
+    """Runs a script beside a real, throwaway Slurm. `job` prints the id of the queued array."""
+    if os.geteuid() or not shutil.which("slurmctld", path="/usr/sbin:/usr/bin"):
+        pytest.skip("needs root, and the Debian packages that tests/tools/with-slurm.sh names")
+    helpers = """
+        run() { lrtools run --backend slurm "$@"; }
+        job() { squeue -h -o %F | head -1; }
+        until_() { for _ in {1..300}; do eval "$1" && return; sleep 0.1; done; exit 99; }
+    """
+
+    def run(script, settings=""):
+        return subprocess.run(
+            [ROOT / "tests/tools/with-slurm.sh", "bash", "-c", helpers + script],
+            cwd=tmp_path, env=os.environ | {"WITH_SLURM_CONF": settings},
+            capture_output=True, text=True, timeout=240,
+        )  # fmt: skip
+
+    return run

@@ -43,11 +43,13 @@ def run_and_stamp(stamp: Path, task: Any, work: Callable[[], object]) -> None:
     stamp.unlink(missing_ok=True)
     with ledger.kept() as used:
         work()
-    code = {path: ledger.signature(path) for path in _code_files()}
-    if any(
-        signature and _IMPORTED_AT < signature[1] < time.time_ns() for signature in code.values()
-    ):
-        return  # The code was edited while it ran, so the result may be that of the old code.
+    code: dict[str, ledger.Signature] = {}
+    for path in _code_files():
+        signature = ledger.signature(path)
+        # If it was edited while this ran, the result may be that of the old code: never up to date.
+        code[path] = (
+            None if signature and _IMPORTED_AT < signature[1] < time.time_ns() else signature
+        )
     with open_output(stamp) as stream:
         files = code | used.inputs | used.outputs
         stream.write(json.dumps({"task": [os.getcwd(), task], "files": files}).encode())

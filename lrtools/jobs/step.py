@@ -2,10 +2,12 @@
 
 import json
 import logging
+import os
 import re
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
@@ -17,6 +19,8 @@ from lrtools.jobs.local import stop_descendants
 from lrtools.jobs.stamps import is_up_to_date
 
 log = logging.getLogger(__name__)
+
+_SECONDS_FOR_STAMPS = 10  # To cross a network file system
 
 
 class Task(TypedDict):
@@ -36,6 +40,13 @@ def read_task(path: str, number: int) -> Task:
 def _plain_word(text: str) -> str:
     """Launchers quote the words that have spaces, and hand the others to bash as they are."""
     return text if re.search(r"\s", text) else shlex.quote(text)
+
+
+def _has_stamp(task: Task) -> bool:
+    stamp = Path(task["stamp"])
+    if not stamp.exists() and stamp.parent.exists():
+        os.listdir(stamp.parent)  # Refreshes a network file system's view
+    return stamp.exists()
 
 
 def _call_launcher(words: list[str]) -> int:
@@ -100,14 +111,18 @@ def run_step(
     command += [log_pattern, _plain_word(sys.executable), "-P", "-m", "lrtools", "task"]
     command += [_plain_word(str(task_file)), array.variable or "1"]
     status = _call_launcher(command)
-    failed = [
-        n for n, task in tasks.items() if not is_up_to_date(Path(task["stamp"]), task["words"])
-    ]
-    if status:
+    deadline = time.monotonic() + (0 if status else _SECONDS_FOR_STAMPS)
+    while (
+        failed := [n for n in tasks if not _has_stamp(tasks[n])]
+    ) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    if status or failed:
         failed = failed or list(tasks)
         ours = "lrtools" in launcher  # Which has shown the end of the log already
         shown = "" if ours else f", which ends with:\n{log_end(sent.log(failed[0]))}"
         raise LrtoolsError(
             f"{words[0]} failed; mend the cause and run again. See {sent.log(failed[0])}{shown}"
         )
+    for task in tasks.values():  # Tells a task that contains this step which files it used
+        is_up_to_date(Path(task["stamp"]), task["words"])
     _report_warnings([sent.log(number) for number in tasks])

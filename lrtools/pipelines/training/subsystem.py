@@ -24,6 +24,7 @@ from lrtools.vectors.ivector import fit_ivectors
 log = logging.getLogger(__name__)
 
 FRAMES_A_COMPONENT = 400
+PIECES_AN_IVECTOR_DIMENSION = 10
 _BATCH = 16
 
 
@@ -65,7 +66,12 @@ def _fit_gmm(
         return ordered_map(lambda entry: gmm.aligner.accumulate(entry[1], False)[0], read(), _BATCH)
 
     if settings.ivector:
-        return replace(gmm, total_variability=fit_ivectors(ubm, stats, settings.ivector))
+        rank = min(
+            settings.ivector.dimension,
+            max(2, int(rows.is_whole.sum()) // PIECES_AN_IVECTOR_DIMENSION),
+        )
+        sized = msgspec.structs.replace(settings.ivector, dimension=rank)
+        return replace(gmm, total_variability=fit_ivectors(ubm, stats, sized))
     # Φ is by utterance: pooled by language, it would tell the held-out folds their labels.
     return (
         replace(gmm, phi=fit_phi(ubm, stats, "the corpus", settings.phi)) if settings.phi else gmm

@@ -1,0 +1,66 @@
+"""`lrtools step`: finished work is skipped, and changed work is not."""
+
+import os
+import shutil
+
+import pytest
+from helpers import ROOT
+
+SHARDED = "step --cmd 'lrtools run' JOB=1:3 log/JOB.log map-adapt {} final.ubm scp,shard=JOB/3:stats.scp v.JOB.ark"
+
+
+@pytest.fixture
+def redone(cli, system, tmp_path):
+    """Runs the step, and tells which shards it wrote."""
+    shutil.copy(system / "final.ubm", tmp_path)
+    cli("copy-table", system / "dev_stats.scp", "stats.scp")
+
+    def times():
+        return {
+            path.name.split(".")[1]: path.stat().st_mtime_ns for path in tmp_path.glob("v.*.ark")
+        }
+
+    def run(options="", **more):
+        before = times()
+        cli(SHARDED.format(options), **more)
+        return "".join(
+            sorted(shard for shard, time in times().items() if time != before.get(shard))
+        )
+
+    return run
+
+
+def test_only_missing_damaged_or_outdated_shards_run_again(redone, tmp_path):
+    assert redone() == "123"
+    assert redone() == ""
+    (tmp_path / "v.1.ark").unlink()
+    (tmp_path / "v.3.ark").write_bytes(b"damaged")
+    assert redone() == "13"
+    os.utime(tmp_path / "final.ubm")
+    assert redone() == "123"
+
+
+def test_a_changed_setting_is_noticed_in_the_config_file_too(redone, tmp_path):
+    (tmp_path / "a.conf").write_text("--relevance=8")
+    assert redone() == redone("--config a.conf") == "123"
+    (tmp_path / "a.conf").write_text("--relevance=9")
+    assert redone("--config a.conf") == "123"
+
+
+def test_an_edited_kernel_makes_new_vectors_and_other_code_does_not(redone, tmp_path):
+    code = shutil.copytree(ROOT / "lrtools", tmp_path / "code/lrtools")
+    env = os.environ | {"PYTHONPATH": str(code.parent)}
+    assert redone(env=env) == "123"
+    before = (tmp_path / "v.1.ark").read_bytes()
+    os.utime(code / "features/pitch.py")
+    assert redone(env=env) == ""
+    kernel = code / "vectors/supervector.py"
+    kernel.write_text(
+        kernel.read_text().replace("shift * self.kl_scale", "2 * shift * self.kl_scale")
+    )
+    assert redone(env=env) == "123"
+    assert (tmp_path / "v.1.ark").read_bytes() != before
+
+
+def test_a_launcher_that_claims_success_for_no_work_is_caught(cli):
+    assert "info failed" in cli("step --cmd true JOB=1:2 log/JOB.log info absent", status=1).stderr
