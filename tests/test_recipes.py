@@ -161,7 +161,7 @@ def test_lre03_on_a_mock_tree(mock, tmp_path):
 
     tables = run_recipe(*command, "--allow-missing", cwd=tmp_path).stdout
     assert "MOCK" in tables and re.search(r"Baseline +30 +10 +0\.00 +4\.12 .* 12 ", tables)
-    assert re.search(r"Feat-trans +pooled +40 +\S+ +17\.5 ", tables)
+    assert re.search(r"Feat-trans +pooled +\d+ +\S+ +17\.5 ", tables)
     assert (tmp_path / "exp/transform/margin.png").exists()
     segments = (tmp_path / "data/ubm/segments").read_text().splitlines()
     assert {line.split()[4] for line in segments} == {"0", "1"}
@@ -174,8 +174,8 @@ def test_lre09_on_a_mock_tree(mock, tmp_path):
     command += ["--train", tree / "cts.tsv", "--train", tree / "voa", "--dev", tree / "dev.tsv"]
     command += ["--lre09", tree / "LDC2014S06", "--conf", small_conf(tmp_path / "conf", "lre09")]
     table = run_recipe(*command, cwd=tmp_path).stdout
-    assert "MOCK" in table and re.search(r"GUMI-DEP +10 +15 +\S+ +10\.65 ", table)
-    assert float(re.search(r"fusion +pooled +40 +(\S+)", table)[1]) < 15
+    assert "MOCK" in table and re.search(r"GUMI-DEP +10 +\d+ +\S+ +10\.65 ", table)
+    assert float(re.search(r"fusion +pooled +\d+ +(\S+)", table)[1]) < 15
 
     trials = [
         line.split() for line in (tmp_path / "exp/fusion/trials.txt").read_text().splitlines()

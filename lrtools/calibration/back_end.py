@@ -1,6 +1,7 @@
 """The calibration methods. Each ends as one affine map from stacked scores to log-likelihoods."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -53,20 +54,18 @@ def _fit_gaussian(
 ) -> Affine:
     """Paper A: a Gaussian back end a system, then fusion.
 
-    The fusion learns from the outputs of back ends that did not see the utterance's fold.
+    The fusion learns from back ends that did not see the utterance's fold; their mean is kept.
     """
     _, num_systems, num_languages = scores.shape
-    held_out = np.empty_like(scores)
+    held_out, names = np.empty_like(scores), np.unique(folds)
     matrix = np.zeros((num_systems, num_languages, num_systems, num_languages))
     offsets = np.zeros((num_systems, num_languages))
-    for system in range(num_systems):
-        own = scores[:, system]
-        weights, offsets[system] = fit_gaussians(own, labels, num_languages)
-        matrix[system, :, system] = weights.T
-        for fold in np.unique(folds):
-            rest = folds != fold
-            weights, biases = fit_gaussians(own[rest], labels[rest], num_languages)
-            held_out[~rest, system] = own[~rest] @ weights.T + biases
+    for system, fold in product(range(num_systems), names):
+        own, rest = scores[:, system], folds != fold
+        weights, biases = fit_gaussians(own[rest], labels[rest], num_languages)
+        held_out[~rest, system] = own[~rest] @ weights.T + biases
+        matrix[system, :, system] += weights.T / len(names)
+        offsets[system] += biases / len(names)
     fusion, fusion_offsets = fit_fusion(held_out, labels, penalty)
     return matrix.reshape(len(fusion), -1) @ fusion, offsets.ravel() @ fusion + fusion_offsets
 

@@ -17,16 +17,18 @@ def fit_gaussians(
     overall = vectors.mean(axis=0, dtype=np.float64)
     means = np.array([vectors[rows].mean(axis=0, dtype=np.float64) for rows in members]) - overall
     residuals = vectors - (overall + means).astype(vectors.dtype)[labels]
-    unit = np.maximum(residuals.std(axis=0), 1e-6 * np.abs(means).max() + 1e-30)
-    residuals /= unit
     count, dimension = residuals.shape
+    # A handful of vectors can show no spread at all, which must not pass for certainty.
+    least = np.sqrt(np.mean(means**2, axis=0) / count) + 1e-6 * np.abs(means).max() + 1e-30
+    unit = np.maximum(residuals.std(axis=0), least)
+    residuals /= unit
     # The two products have the same spectrum, so the smaller serves.
     scatter = gram_matrix(residuals if dimension > count else residuals.T) / count
     if shrinkage is None:
         square, lengths = np.sum(scatter**2), np.einsum("ud,ud->u", residuals, residuals)
         noise = (np.mean(lengths.astype(np.float64) ** 2) - square) / count
         distance = square - 2 * np.trace(scatter) + dimension
-        shrinkage = float(np.clip(noise / max(distance, 1e-30), 1e-4, 1))
+        shrinkage = float(np.clip(noise / max(distance, 1e-30), 1 / (count - num_languages + 1), 1))
     scatter *= 1 - shrinkage
     scatter[np.diag_indices(len(scatter))] += shrinkage
     targets = (means / unit).astype(residuals.dtype)

@@ -49,7 +49,13 @@ parse_options() {
 }
 
 # A recipe runs in its own folder, so paths that the user typed are made absolute first.
-absolute() { if [[ -z $1 || $1 == /* ]]; then printf %s "$1"; else printf %s "$PWD/$1"; fi; }
+absolute() {
+  case $1 in
+    "" | /*) printf %s "$1" ;;
+    .) printf %s "$PWD" ;;
+    *) printf %s "$PWD/${1#./}" ;;
+  esac
+}
 
 # Refuses a second run in the same folder, for as long as this script or one of its jobs lives.
 lock_folder() {

@@ -1,0 +1,1 @@
+"""Every command timed as a whole process beside its peer. Run `python -m benchmarks --help`."""
