@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154  # The script that sources this sets the options.
 # What all recipes and steps share. Works in bash 3.2.
 set -euo pipefail
 

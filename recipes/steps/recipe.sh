@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034  # The recipes use these variables.
+# shellcheck shell=bash disable=SC2034,SC2154  # It shares its variables with the recipe.
 # How every recipe starts. Source it with $recipe and $steps set; call start_recipe after the options.
 # shellcheck source=recipes/steps/common.sh
 . "$steps/common.sh"
