@@ -65,6 +65,12 @@ class _File(soundfile.SoundFile):
         """Otherwise soundfile seeks after each read, which makes the MP3 decoder drop samples."""
         return False
 
+    def read_floats(self, count: int) -> np.ndarray:
+        if self.subtype not in ("PCM_16", "ULAW", "ALAW"):
+            return self.read(count, "float32", always_2d=True)
+        # NumPy converts these twice as fast as libsndfile does.
+        return np.multiply(self.read(count, "int16", always_2d=True), 2**-15, dtype=np.float32)
+
 
 def _require_whole(file: _File, name: str, claimed_length: int | None) -> None:
     """libsndfile reads what is left of a cut file, and at most says so in its log."""
@@ -92,7 +98,7 @@ def _read(
         if file.position != first and not isinstance(source, int):
             file.position = file.seek(first)
         while file.position < end:
-            block = file.read(min(block_samples, end - file.position), "float32", always_2d=True)
+            block = file.read_floats(min(block_samples, end - file.position))
             if not len(block):
                 break
             if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from lrtools.errors import LrtoolsError
 from lrtools.settings import FRAMES_PER_SECOND, FrontEndSettings
@@ -38,30 +37,39 @@ def mel_filterbank(settings: FrontEndSettings) -> np.ndarray:
     return np.ascontiguousarray(filters.T, np.float32)
 
 
+@cache
+def _hamming(length: int) -> np.ndarray:
+    return np.hamming(length).astype(np.float32)
+
+
 def mel_energies(
     blocks: Iterable[np.ndarray], settings: FrontEndSettings, filterbank: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Blocks of frames x mel bands. Only whole frames count, as in Kaldi."""
     length, shift, fft_size = frame_sizes(settings)
-    window = np.hamming(length).astype(np.float32)
+    window = _hamming(length)
     padded = np.zeros((_FRAMES_IN_CACHE, fft_size), np.float32)
-    paired_filters = np.repeat(filterbank, 2, axis=0)  # Sums the squared real and imaginary parts
-    pending = np.zeros(1, np.float32)  # Starts with the sample before the next frame
-    total, count = 0.0, 0
-    for block in blocks:
+    paired_filters = filterbank.repeat(2, axis=0)  # Sums the squared real and imaginary parts
+    pending = np.zeros(0, np.float32)  # Emphasised samples from the next frame's start on
+    total, count, last = 0.0, 0, None
+    for block in filter(len, blocks):
         total, count = total + float(block.sum()), count + len(block)
-        pending = np.concatenate([pending, block - total / max(count, 1)])  # No DC offset
-        if len(pending) <= length:
-            continue
-        emphasised = pending[1:] - PRE_EMPHASIS * pending[:-1]
-        frames = sliding_window_view(emphasised, length)[::shift]
+        offset = total / count
+        joined = np.empty(len(pending) + len(block), np.float32)
+        joined[: len(pending)], new = pending, joined[len(pending) :]
+        np.multiply(block[:-1], -PRE_EMPHASIS, out=new[1:])
+        new[0], last = -PRE_EMPHASIS * (offset if last is None else last), block[-1]
+        new += block
+        new -= (1 - PRE_EMPHASIS) * offset  # What is left of a DC offset
+        shape = max(0, 1 + (len(joined) - length) // shift), length
+        frames = np.ndarray(shape, np.float32, joined, strides=(4 * shift, 4))
         for first in range(0, len(frames), _FRAMES_IN_CACHE):
             some = frames[first : first + _FRAMES_IN_CACHE]
             np.multiply(some, window, out=padded[: len(some), :length])
             # With the default norm, NumPy would compute this in float64, four times as slowly.
             spectrum = np.fft.rfft(padded[: len(some)], norm="ortho").view(np.float32)
             yield np.square(spectrum, out=spectrum) @ paired_filters
-        pending = pending[len(frames) * shift :]
+        pending = joined[len(frames) * shift :]
 
 
 @cache
@@ -86,7 +94,7 @@ def cepstra(energies: np.ndarray, count: int) -> np.ndarray:
 
 def rasta(frames: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """Band-pass each column along time, starting as if the input had always been `rest`."""
-    x = np.concatenate([np.broadcast_to(rest, (4, frames.shape[1])), frames])
+    x = np.concatenate([[rest] * 4, frames])
     filtered = 0.2 * (x[4:] - x[:-4]) + 0.1 * (x[3:-1] - x[1:-3])
     # y[t] += pole * y[t-1], by doubling the reach: importing scipy.signal would cost a second.
     reach = 1

@@ -25,9 +25,9 @@ _SPEECH_BAND_TOP = 3800
 
 def normalise(frames: np.ndarray) -> np.ndarray:
     """Give each column zero mean and unit variance, in place."""
-    frames -= frames.mean(axis=0, dtype=np.float64).astype(np.float32)
+    frames -= np.full(len(frames), 1 / len(frames), np.float32) @ frames
     deviations = np.sqrt(np.einsum("td,td->d", frames, frames) / len(frames))
-    frames /= np.maximum(deviations, MIN_DEVIATION)
+    frames *= 1 / np.maximum(deviations, MIN_DEVIATION)
     return frames
 
 

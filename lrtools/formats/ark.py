@@ -1,5 +1,6 @@
 """Kaldi's matrices and vectors as bytes: binary, text and compressed."""
 
+import math
 import struct
 from typing import BinaryIO
 
@@ -43,7 +44,7 @@ def _read_size(stream: BinaryIO) -> int:
 
 
 def _read_values(stream: BinaryIO, dtype: str, *shape: int) -> np.ndarray:
-    if min(shape) < 0 or max(shape[0], shape[-1], np.prod(shape, dtype=float)) > MAX_VALUES:
+    if min(shape) < 0 or max(shape[0], shape[-1], math.prod(shape)) > MAX_VALUES:
         raise ArkError(f"a header claims the size {shape}; the limit is {MAX_VALUES:,} values")
     values = np.empty(shape, dtype)
     if values.size and stream.readinto(values) < values.nbytes:  # type: ignore[attr-defined]
@@ -105,11 +106,18 @@ def read_object(stream: BinaryIO) -> np.ndarray:
     return read_binary(stream) if start == BINARY_MARK else read_text(stream, start)
 
 
-def encode_binary(array: np.ndarray, double: bool = False) -> bytes:
-    """An object without its mark. Kaldi accepts an empty matrix only as 0 x 0."""
+def binary_parts(array: np.ndarray, double: bool = False) -> tuple[bytes, memoryview]:
+    """An object without its mark, as its header and its values, uncopied.
+
+    Kaldi accepts an empty matrix only as 0 x 0.
+    """
     token = (b"D" if double else b"F") + (b"M" if array.ndim == 2 else b"V")
     sizes = b"".join(struct.pack("<bi", 4, size if array.size else 0) for size in array.shape)
-    return b"".join([token, b" ", sizes, np.ascontiguousarray(array, _PLAIN_TYPES[token]).data])
+    return token + b" " + sizes, np.asarray(array, _PLAIN_TYPES[token]).ravel().view(np.uint8).data
+
+
+def encode_binary(array: np.ndarray) -> bytes:
+    return b"".join(binary_parts(array))
 
 
 def encode_text(array: np.ndarray, double: bool = False) -> bytes:

@@ -28,7 +28,6 @@ def table_writer(
     to_file = not path.startswith("|") and is_file(path)
     if scp and not to_file:
         raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")
-    mark, encode = (b"", ark.encode_text) if target.text else (ark.BINARY_MARK, ark.encode_binary)
     # The end of each entry waits for the next one, so that if this process dies, its reader sees
     # a cut archive and never a shorter one that looks whole.
     held_back, num_held = b"", 0 if to_file or target.flush else 2
@@ -36,15 +35,22 @@ def table_writer(
 
     def write(key: str, array: np.ndarray) -> None:
         nonlocal held_back, offset
-        label, body = key.encode() + b" ", encode(array, double)
-        stream.write(held_back + label + mark)
-        stream.write(memoryview(body)[: len(body) - num_held])
-        held_back = body[len(body) - num_held :]
+        label = key.encode() + b" "
+        if target.text:
+            head, body = label, memoryview(ark.encode_text(array, double))
+        else:
+            header, body = ark.binary_parts(array, double)
+            head = label + ark.BINARY_MARK + header
+            if not body:
+                head, body = label, memoryview(ark.BINARY_MARK + header)
+        stream.write(held_back + head)
+        stream.write(body[: len(body) - num_held])
+        held_back = bytes(body[len(body) - num_held :])
         if target.flush:
             stream.flush()
         if index:
             index.write(label + f"{path}:{offset + len(label)}\n".encode())
-        offset += len(label) + len(mark) + len(body)
+        offset += len(head) + len(body)
 
     with ExitStack() as stack:
         index = stack.enter_context(open_output(scp)) if scp else None

@@ -1,6 +1,7 @@
 """UBM files: our model file, or Kaldi's DiagGmm."""
 
 import io
+from collections.abc import Callable
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def write_diag_gmm(path: AnyPath, gmm: Gmm, record: Record, text: bool = False) 
         b"<MEANS_INVVARS> ": gmm.means / gmm.variances,
         b"<INV_VARS> ": 1 / gmm.variances,
     }
-    encode = ark.encode_text if text else ark.encode_binary
+    encode: Callable[[np.ndarray], bytes] = ark.encode_text if text else ark.encode_binary
     with open_recorded_output(path, record) as stream:
         stream.write(b"<DiagGMM> \n" if text else ark.BINARY_MARK + b"<DiagGMM> ")
         stream.writelines(token + encode(array) for token, array in parts.items())

@@ -53,20 +53,22 @@ class Aligner:
             some = powers[start : start + block]
             scores = np.matmul(some, self._projection, out=buffer[: len(some)])
             top = scores.max(axis=1, out=best[start : start + block])
-            survivors = np.flatnonzero(scores >= (top - self.beam)[:, None])
-            values.append(scores.take(survivors))
-            positions.append(survivors + start * num_components)
+            survivors = (scores >= (top - self.beam)[:, None]).ravel().nonzero()[0]
+            values.append(scores.take(survivors, mode="wrap"))  # "wrap" skips a check of bounds.
+            survivors += start * num_components
+            positions.append(survivors)
 
-        position = np.concatenate(positions).astype(np.int32)
-        frame = position // num_components
-        bounds = np.searchsorted(
-            position, np.arange(num_frames + 1, dtype=np.int32) * num_components
+        position, shares = np.concatenate(positions), np.concatenate(values)
+        firsts = np.arange(0, (num_frames + 1) * num_components, num_components)
+        bounds = position.searchsorted(firsts)
+        counts = bounds[1:] - bounds[:-1]
+        shares -= best.repeat(counts)
+        totals = np.add.reduceat(np.exp(shares, out=shares), bounds[:-1])
+        shares /= totals.repeat(counts)
+        position -= firsts[:-1].repeat(counts)
+        posteriors = sparse.csc_array(
+            (shares, position, bounds), shape=(num_components, num_frames)
         )
-        shares = np.exp(np.concatenate(values) - best.take(frame))
-        totals = np.add.reduceat(shares, bounds[:-1])
-        shares /= totals.take(frame)
-        parts = shares, position - frame * num_components, bounds.astype(np.int32)
-        posteriors = sparse.csc_array(parts, shape=(num_components, num_frames))
         return Alignment(powers, posteriors, best + np.log(totals))
 
     def align_chunks(self, frames: np.ndarray) -> Iterator[Alignment]:

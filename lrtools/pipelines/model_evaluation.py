@@ -13,6 +13,7 @@ from lrtools.errors import LrtoolsError
 from lrtools.formats.model_file import read_model
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
+from lrtools.formats.utterance import Utterance
 from lrtools.metrics.summary import Outcome
 from lrtools.pipelines.corpus import measure_clips
 from lrtools.pipelines.evaluation import check_languages
@@ -42,6 +43,11 @@ def read_test_clips(corpora: Sequence[str], split: str | None, allow_commands: b
     return with_unique_keys(chosen)
 
 
+def _place(utterance: Utterance) -> str:
+    name = utterance.recording.location.encode(errors="replace").decode()
+    return f"{name} from {utterance.start:g} s" if utterance.start else name
+
+
 def run_model(
     path: str, clips: Sequence[Clip], corpus: str, device: str, skip_bad: bool
 ) -> Outcome:
@@ -69,6 +75,7 @@ def run_model(
         detection_llrs(closed),
         groups=np.array([str(nominal_duration(seconds[clip.key])) for clip in clips], object),
         speakers=np.array([clip.speaker or clip.session or clip.path for clip in clips], object),
+        paths=np.array([_place(clip.utterance) for clip in clips], object),
         open_set_llrs=detection_llrs(closed, everything[:, -1]) if model.has_other else None,
     )
 

@@ -27,7 +27,7 @@ def _worst_mistakes(outcome: Outcome) -> tables.Rows:
         answer = outcome.languages[decisions[row]]
         rows.append(
             [
-                outcome.utterances[row],
+                (outcome.utterances if outcome.paths is None else outcome.paths)[row],
                 outcome.truths[row],
                 answer,
                 f"{100 * confidences[row]:.1f}",
@@ -48,7 +48,7 @@ def write_report(
     """Write the page, and its plots as files in a folder beside it."""
     groups = {name: part for name, part in outcome.by_group().items() if part.in_set.any()}
     if other:
-        curves = {f"1: {Path(outcome.name).name}": outcome, f"2: {Path(other.name).name}": other}
+        curves = {f"1: {outcome.name}": outcome, f"2: {other.name}": other}
     else:
         curves = {"all": outcome} | {f"group {name}": part for name, part in groups.items()}
     drawn = {

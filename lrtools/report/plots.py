@@ -22,7 +22,8 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "grid.color": "#e4e4e4",
-    "legend.frameon": False,
+    "legend.framealpha": 1,
+    "legend.edgecolor": "#e4e4e4",
 }
 _NO_DATES = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _DET_TICKS = np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60, 80])
@@ -70,9 +71,7 @@ def _error_bars(figures: Sequence[Figures], name: str) -> tuple[np.ndarray, np.n
 def draw_history(values: np.ndarray, label: str, chosen: int) -> Figure:
     figure, axes = _axes(5.5, 3.8, "Iteration of gradient descent", label)
     axes.plot(values, "o-")
-    axes.plot(
-        chosen, values[chosen], "o", markersize=13, fillstyle="none", color="C3", label="kept"
-    )
+    axes.axvline(chosen, linestyle=":", color="C3", label="The iteration kept")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend()
     return figure
