@@ -10,6 +10,7 @@ steps=$recipe/steps && [[ -d $steps ]] || steps=$recipe/../steps
 
 # Options
 corpus= # a manifest with speakers and splits, and ISO 639-3 labels
+out_of_set= # a manifest of other languages, for the open-set figures
 presets="map-svm gumi-fix gumi-dep ivector default best neural" # neural needs the extra
 kaldi= # the folder of Kaldi's programs; without it, that peer is left out
 whisper=true # Whisper's own detection, which needs transformers
@@ -20,7 +21,7 @@ conf= # a folder of settings in place of the recipe's own
 work_dir= # where data/ and exp/ go; by default, beside this script
 parse_options 0 "$@"
 [[ -n $corpus ]] || usage_error "give --corpus"
-corpus=$(absolute "$corpus") kaldi=$(absolute "$kaldi")
+corpus=$(absolute "$corpus") out_of_set=$(absolute "$out_of_set") kaldi=$(absolute "$kaldi")
 start_recipe results
 sets=(eval telephone noisy)
 if [[ $debian == true ]]; then sets+=(debian); fi
@@ -83,7 +84,16 @@ if stage 5 "what each ingredient adds"; then
   python local/ingredients.py "$corpus" "$conf/ingredients.toml" "$exp/ingredients"
 fi
 
-if stage 6 "tables"; then
+if stage 6 "the default preset in use"; then
+  python local/behaviour.py "$corpus" "$exp/default/final.model" "$exp/behaviour" \
+    ${out_of_set:+"$out_of_set"} >"$exp/behaviour.md"
+fi
+
+if stage 7 "the feature transform"; then
+  local/transform.sh "$data" "$exp/transform" >"$exp/transform.txt"
+fi
+
+if stage 8 "tables"; then
   tables=$(python local/tabulate.py "$data" "$exp")
-  report "$tables"
+  report "$tables" "$(cat "$exp/behaviour.md" "$exp/transform.txt" 2>/dev/null)"
 fi
