@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from lrtools.formats.utterance import Recording, Utterance
 from lrtools.recogniser.decision import Decider, Identification, Segment
 from lrtools.recogniser.model import KIND, ModelContents
 from lrtools.recogniser.scorer import Scorer
+from lrtools.runtime.threads import one_blas_thread
 from lrtools.settings import MAX_HOURS, SWITCH_COST
 
 Audio = AnyPath | np.ndarray
@@ -64,18 +65,23 @@ class Model:
         offset: float,
         max_speech: float | None,
     ) -> Iterator[Iterator[np.ndarray]]:
-        if min(channel or 0, offset) < 0 or not (max_speech is None or max_speech > 0):
+        if not (
+            (channel or 0) >= 0
+            and 0 <= offset < np.inf
+            and (max_speech is None or 0 < max_speech < np.inf)
+        ):
             raise LrtoolsError("channel and offset start from 0, and max_speech must be above 0")
         recording = Recording("" if isinstance(audio, np.ndarray) else os.fspath(audio))
         part, own_rate = (
             Utterance("the offset", recording, offset, None, channel),
             self._scorer.model.sample_rate,
         )
-        if isinstance(audio, np.ndarray):
-            yield mono_blocks(_array_sound(audio, rate), part, own_rate)
-        else:
-            with open_sound(recording, live=bool(max_speech)) as sound:
-                yield mono_blocks(sound, part, own_rate)
+        with one_blas_thread, ExitStack() as stack:
+            if isinstance(audio, np.ndarray):
+                sound = _array_sound(audio, rate)
+            else:
+                sound = stack.enter_context(open_sound(recording, live=bool(max_speech)))
+            yield mono_blocks(sound, part, own_rate)
 
     def identify(
         self,
@@ -138,16 +144,15 @@ def train(
     """Train on a corpus, write the file `model`, and return it loaded; as `lrtools train` does."""
     from lrtools.pipelines.training.run import TrainingOptions, train_model
 
-    others, work = (path and os.fspath(path) for path in (out_of_set, work_dir))
     options = TrainingOptions(
-        preset,
-        others or None,
-        work or None,
-        max_hours,
-        encoder,
-        device,
-        seed,
-        skip_bad,
-        allow_commands,
+        preset=preset,
+        out_of_set=os.fspath(out_of_set) if out_of_set else None,
+        work_dir=os.fspath(work_dir) if work_dir else None,
+        max_hours=max_hours,
+        encoder=encoder,
+        device=device,
+        seed=seed,
+        skip_bad=skip_bad,
+        allow_commands=allow_commands,
     )
     return Model(Scorer(train_model(os.fspath(corpus), os.fspath(model), options), device))

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 FRAMES_PER_SECOND = 100
 MAX_HOURS = 30.0  # Of audio that `train` samples from a corpus
-SWITCH_COST = 2.0  # Nats for a change of language within a recording
+SWITCH_COST = 1.5  # Nats for a change of language within a recording
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
 Seed = Annotated[int, Meta(ge=0, le=2**31 - 2)]
@@ -147,6 +147,10 @@ class SubsystemSettings(Settings, frozen=True):
     classifiers: Annotated[tuple[Literal["svm", "gaussian"], ...], Meta(min_length=1)] = ("svm",)
     svm: SvmSettings = SvmSettings()
     gaussian: GaussianSettings = GaussianSettings()
+
+    def __post_init__(self) -> None:
+        if sum(part is not None for part in (self.phi, self.ivector, self.encoder)) > 1:
+            raise ValueError("phi, ivector and encoder exclude one another")
 
 
 class Preset(Settings, frozen=True):

@@ -119,3 +119,16 @@ def test_other_containers_go_through_ffmpeg(tmp_path, suffix, monkeypatch):
     assert np.corrcoef(mono(path)[0][:30000], speech[:30000])[0, 1] > 0.9
     monkeypatch.setenv("PATH", "")
     assert "install FFmpeg" in str(mono(path)[0])
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs FFmpeg")
+def test_files_that_hold_more_than_their_header_says_are_read_whole(tmp_path):
+    speech = np.append(np.random.default_rng(0).normal(0, 0.2, 8000), demo_speech("deu", 6))
+    for name in ("a.wav", "a.mp3", "a.ogg", "b.ogg"):
+        soundfile.write(tmp_path / name, speech, 8000)
+    script = "ffmpeg -v error -i a.wav -q:a 4 -write_xing 0 vbr.mp3; cat a.mp3 a.mp3 >two.mp3; cat ?.ogg >two.ogg"
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+    lengths = [
+        len(mono(tmp_path / name)[0]) / len(speech) for name in ("vbr.mp3", "two.mp3", "two.ogg")
+    ]
+    assert lengths == pytest.approx([1, 2, 2], abs=0.05)

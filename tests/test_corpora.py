@@ -245,3 +245,41 @@ def test_validation_lists_every_fault(cli, data_dir):
     assert (
         "utt2spk lacks b, c, d, e" in message and "utt2spk has z" in message and "r1.wav" in message
     )
+
+
+def test_an_input_is_never_the_output(cli, lay_out):
+    lay_out(*(f"c/{language}/{n}.wav" for language in "xy" for n in range(5)))
+    cli("prepare-data c data")
+    for line in (
+        "prepare-data data/train data",
+        "subset-data data data",
+        "combine-data data/dev -o data/dev",
+    ):
+        assert "would be overwritten" in cli(line, status=1).stderr
+
+
+def test_augmented_copies_stay_with_their_originals(cli, lay_out):
+    root = lay_out(*(f"c/{language}/{n}.wav" for language in "xy" for n in range(10)))
+    for line in (
+        "prepare-data c a",
+        "augment-data --copies noise5 a/train b",
+        "combine-data a/train b -o both",
+        "prepare-data both d",
+    ):
+        cli(line)
+    splits = read_labels(root / "d/utt2split")
+    assert len(set(splits.values())) == 3 and all(
+        splits[key.removesuffix("-noise5")] == splits[key] for key in splits
+    )
+
+
+def test_val_and_dev_can_be_people(lay_out):
+    assert summary(lay_out("x/Val/1\u202fPM.wav", "x/ann/1.wav")) == [
+        ("x", "Val", None),
+        ("x", "ann", None),
+    ]
+
+
+def test_times_in_milliseconds_are_refused(cli, lay_out):
+    lay_out("a.wav", **{"m.csv": "path,language,start,end\na.wav,x,0,900"})
+    assert "lasts 1.00 s" in cli("prepare-data m.csv data", status=1).stderr

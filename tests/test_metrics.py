@@ -130,3 +130,12 @@ def test_the_report_is_self_contained_and_labels_stay_text(cli, tmp_path):
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
     assert (tmp_path / "out/r_plots/det.pdf").read_bytes().startswith(b"%PDF")
     assert json.loads(result.stdout)["compared"]["difference"]["intervals"]["eer"] == [0, 0]
+
+
+def test_semicolons_decimal_commas_and_a_header_in_the_key(cli, tmp_path):
+    clean = cli("eval-eer --json s.tsv key").stdout
+    (tmp_path / "s.tsv").write_text(SCORES.replace("\t", ";").replace(".", ","))
+    (tmp_path / "key").write_text(
+        "Utt;Language\n" + (tmp_path / "key").read_text().replace(" ", ";")
+    )
+    assert cli("eval-eer --json s.tsv key").stdout == clean

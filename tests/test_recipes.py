@@ -133,6 +133,13 @@ def test_a_run_killed_again_and_again_ends_as_an_undisturbed_one(small, tmp_path
     assert (llrs(tmp_path) == llrs(small)).all()
     assert not list(tmp_path.rglob("*.partial"))
 
+    run_recipe(*command, "--stage", 6, cwd=tmp_path)
+    (tmp_path / "exp/ubm/final.ubm").unlink()
+    assert (
+        "stage 3 is unfinished" in run_recipe(*command, "--stage", 6, cwd=tmp_path, status=1).stderr
+    )
+    run_recipe(*command, "--stage", 6, "--unchecked", cwd=tmp_path)
+
 
 @pytest.mark.parametrize(
     "options", [["--no-such", "1"], ["--nj", "0"], ["stray"], ["--stage", "x"]]

@@ -3,8 +3,9 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, load_table, save_table
 
 SHARDED = "step --cmd 'lrtools run' JOB=1:3 log/JOB.log map-adapt {} final.ubm scp,shard=JOB/3:stats.scp v.JOB.ark"
 
@@ -64,3 +65,17 @@ def test_an_edited_kernel_makes_new_vectors_and_other_code_does_not(redone, tmp_
 
 def test_a_launcher_that_claims_success_for_no_work_is_caught(cli):
     assert "info failed" in cli("step --cmd true JOB=1:2 log/JOB.log info absent", status=1).stderr
+
+
+def test_what_came_through_a_stream_or_a_wildcard_is_not_taken_for_current(cli, tmp_path):
+    for source in ("ark:-", "ark:cat 'my '*.ark |"):
+        for value in (1, 2):
+            save_table(tmp_path / "my 1.ark", {"u": np.full(value, value)})
+            cli(
+                "step log copy-table",
+                source,
+                "out.ark",
+                input=(tmp_path / "my 1.ark").read_bytes(),
+                text=False,
+            )
+            assert load_table(tmp_path / "out.ark")["u"][0] == value

@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
 from lrtools.formats.record import Record
+from lrtools.formats.scores import read_scores, write_scores
 from lrtools.formats.table import Table
 from lrtools.formats.ubm import read_ubm, write_diag_gmm, write_ubm
 
@@ -214,3 +215,25 @@ def test_damaged_files_never_crash_a_reader(tmp_path, rng):
                 read(path)
                 accepted += 1
         assert accepted < 200
+
+
+def test_the_archive_beside_an_scp_is_not_an_input(cli, tmp_path):
+    save_table(tmp_path / "t.ark", MATRICES)
+    assert "would be overwritten" in cli("copy-table t.ark t.scp", status=1).stderr
+
+
+def test_a_failed_score_sends_no_rows_down_a_pipe(cli, system, tmp_path):
+    whole = (system / "train_vectors.ark").read_bytes()
+    assert not cli(
+        "score", system / "final.svm", "ark:-", "-", input=whole[:-9], text=False, status=1
+    ).stdout
+
+
+def test_score_names_that_look_like_formulas_stay_text(tmp_path):
+    names = ["=1+1", "'=a", "-2|x", "-video", "@b"]
+    write_scores(tmp_path / "s.tsv", names, zip(names, np.eye(5), strict=True), Record("test"))
+    assert (
+        (tmp_path / "s.tsv").read_text().startswith("utt\t'=1+1\t''=a\t'-2|x\t-video\t'@b\n'=1+1\t")
+    )
+    scores = read_scores(tmp_path / "s.tsv")
+    assert scores.languages == scores.utterances == names

@@ -185,3 +185,9 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
         and "deu " in printed
         and (tmp_path / "mine/data/dev/wav.scp").exists()
     )
+
+
+def test_evaluating_on_the_training_audio_is_flagged(cli, model):
+    figures = json.loads(cli("evaluate -q --json --split dev", model, DEMO).stdout)
+    assert "90 of these 90" in figures["warning"]
+    assert "warning" not in json.loads(cli("evaluate --json", model, DEMO).stdout)

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import threading
 from contextlib import suppress
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import is_stream, open_input
@@ -19,8 +19,11 @@ Source = str | io.BytesIO | int  # A path, the bytes, or the descriptor of a liv
 _SPHERE_MARK = b"NIST_1A"
 _STREAMABLE_MARKS = (b"RIFF", b"OggS", b".snd")
 _HEADER_BYTES = 1 << 14
+_XING = re.compile(b"\0\0(?:Xing|Info)\0\0\0(?=.)", re.S)
+_MP3_START_BYTES, _TAG_BYTES = 1 << 20, 2048
+_OGG_SERIAL, _LONGEST_OGG_PAGE = slice(14, 18), 65307
 # Only real containers: a playlist posing as audio would make FFmpeg open other files.
-_FFMPEG_FORMATS = "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,ogg,wav,caf,ape,wv"
+_FFMPEG_FORMATS = "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,ogg,mp3,wav,caf,ape,wv"
 
 
 class SphereHeader(NamedTuple):
@@ -67,19 +70,19 @@ def _from_bytes(data: bytes, name: str) -> io.BytesIO:
         raise unreadable(name, error) from error
 
 
-def _relay(start: bytes, descriptor: int) -> int:
-    """A pipe that carries `start`, which was read to tell the format, and then the rest."""
+def relay(stream: BinaryIO, start: bytes = b"") -> int:
+    """A pipe that carries `start` and then `stream`, which it closes."""
     reading_end, writing_end = os.pipe()
 
-    def pump(data: bytes) -> None:
-        with suppress(OSError), open(writing_end, "wb") as pipe:
+    def pump() -> None:
+        with stream, suppress(OSError), open(writing_end, "wb") as pipe:
+            data = start or stream.read(1 << 16)
             while data:
                 pipe.write(data)
                 pipe.flush()
-                data = os.read(descriptor, 1 << 16)
-        os.close(descriptor)
+                data = stream.read(1 << 16)
 
-    threading.Thread(target=pump, args=[start], daemon=True).start()
+    threading.Thread(target=pump, daemon=True).start()
     return reading_end
 
 
@@ -93,18 +96,21 @@ def locate(recording: Recording, live: bool) -> tuple[Source, int | None]:
     with open_command(name) if recording.is_command else open_input(name) as stream:
         start = os.read(stream.fileno(), 4)
         if live and not recording.is_command and start.startswith(_STREAMABLE_MARKS):
-            return _relay(start, os.dup(stream.fileno())), None
+            return relay(open(os.dup(stream.fileno()), "rb", buffering=0), start), None
         data = start + stream.read()
     return _from_bytes(data, name), None
 
 
-def from_ffmpeg(source: str | io.BytesIO, name: str) -> io.BytesIO:
+def from_ffmpeg(source: str | io.BytesIO, name: str, is_chain: bool = False) -> io.BytesIO:
     if not shutil.which("ffmpeg"):
-        raise LrtoolsError(
-            f"{name} is not audio in a format that soundfile reads; for M4A, WebM or video, "
-            "install FFmpeg"
+        cause = (
+            "is several recordings joined end to end; for that"
+            if is_chain
+            else ("is not audio in a format that soundfile reads; for M4A, WebM or video")
         )
-    arguments = ["ffmpeg", "-v", "error", "-xerror", "-format_whitelist", _FFMPEG_FORMATS]
+        raise LrtoolsError(f"{name} {cause}, install FFmpeg")
+    arguments = ["ffmpeg", "-v", "error", "-format_whitelist", _FFMPEG_FORMATS]
+    arguments += [] if is_chain else ["-xerror"]  # A join looks like damage.
     if isinstance(source, str):
         arguments, piped = [*arguments, "-i", f"file:{source}"], b""
     else:
@@ -119,11 +125,28 @@ def from_ffmpeg(source: str | io.BytesIO, name: str) -> io.BytesIO:
     return io.BytesIO(result.stdout)
 
 
-def mp3_states_its_length(source: Source) -> bool:
-    """It does so only in a Xing or Info frame; otherwise libsndfile guesses."""
-    with (
-        io.BytesIO(source.getvalue())
-        if isinstance(source, io.BytesIO)
-        else open(source, "rb") as stream
-    ):
-        return re.search(b"\0\0(Xing|Info)\0\0\0", stream.read(1 << 20)) is not None
+def open_bytes(source: str | io.BytesIO) -> BinaryIO:
+    return open(source, "rb") if isinstance(source, str) else io.BytesIO(source.getvalue())
+
+
+def states_mp3_length(stream: BinaryIO) -> bool:
+    """Only a Xing or Info frame does. Otherwise libsndfile guesses, and stops there."""
+    return _XING.search(stream.read(_MP3_START_BYTES)) is not None
+
+
+def is_chain(stream: BinaryIO, form: str) -> bool:
+    """Whether several MP3 or Ogg files were joined end to end; libsndfile reads only the first."""
+    start = stream.read(_MP3_START_BYTES if form == "MP3" else _OGG_SERIAL.stop)
+    size = stream.seek(0, os.SEEK_END)
+    if form == "MP3":
+        xing = _XING.search(start)
+        # After the flags come the frames and the bytes. Tags at the end are allowed for.
+        has_size = xing and start[xing.end()] & 3 == 3
+        return bool(
+            xing
+            and has_size
+            and size - xing.start() > int.from_bytes(start[xing.end() + 5 :][:4]) + _TAG_BYTES
+        )
+    stream.seek(max(0, size - _LONGEST_OGG_PAGE))
+    end = stream.read()
+    return b"OggS\0" in end and end[end.rfind(b"OggS\0") :][_OGG_SERIAL] != start[_OGG_SERIAL]

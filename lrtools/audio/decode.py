@@ -13,9 +13,12 @@ import soundfile
 from lrtools.audio.containers import (
     Source,
     from_ffmpeg,
+    is_chain,
     locate,
-    mp3_states_its_length,
+    open_bytes,
+    relay,
     sphere_header,
+    states_mp3_length,
     unreadable,
 )
 from lrtools.formats.utterance import Recording
@@ -83,22 +86,18 @@ def _require_whole(file: _File, name: str, claimed_length: int | None) -> None:
 
 
 def _read(
-    file: _File,
-    source: Source,
-    name: str,
-    length: int,
-    block_samples: int,
-    first: int,
-    last: int | None,
+    file: _File, name: str, length: int, is_live: bool, first: int, last: int | None
 ) -> Iterator[np.ndarray]:
     end = length if last is None else min(last, length)
     if first >= end:
         return
     try:
-        if file.position != first and not isinstance(source, int):
+        if file.position != first and not is_live:
             file.position = file.seek(first)
         while file.position < end:
-            block = file.read_floats(min(block_samples, end - file.position))
+            block = file.read_floats(
+                min(file.samplerate // 10 if is_live else BLOCK_SAMPLES, end - file.position)
+            )
             if not len(block):
                 break
             if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
@@ -108,8 +107,29 @@ def _read(
                 yield block[max(early, 0) :]
     except soundfile.LibsndfileError as error:
         raise unreadable(name, f"it is cut or damaged: {error.error_string}") from error
-    if file.format == "MP3" and file.position < 0.98 * end and mp3_states_its_length(source):
+    if file.format == "MP3" and not is_live and file.position < 0.98 * end:
         raise unreadable(name, "it is cut short")
+
+
+def _open(source: Source, name: str) -> tuple[_File, bool]:
+    """The file, and whether it is read from a pipe."""
+    try:
+        file = _File(os.fsencode(source) if isinstance(source, str) else source)
+    except soundfile.LibsndfileError as error:
+        if isinstance(source, int):
+            raise unreadable(name, error.error_string) from error
+        return _File(from_ffmpeg(source, name)), False
+    if isinstance(source, int) or (form := file.format) not in ("MP3", "OGG"):
+        return file, isinstance(source, int)
+    with open_bytes(source) as stream:
+        if is_chain(stream, form):
+            file.close()
+            return _File(from_ffmpeg(source, name, is_chain=True)), False
+        stream.seek(0)
+        if form == "OGG" or states_mp3_length(stream):
+            return file, False
+    file.close()
+    return _open(relay(open_bytes(source)), name)  # From a pipe, libsndfile reads to the real end.
 
 
 @contextmanager
@@ -117,20 +137,20 @@ def open_sound(recording: Recording, live: bool = False) -> Iterator[Sound]:
     """With `live`, a stream is decoded as it arrives, if its format allows that."""
     name = recording.location
     source, claimed_length = locate(recording, live)
-    try:
-        file = _File(os.fsencode(source) if isinstance(source, str) else source)
-    except soundfile.LibsndfileError as error:
-        if isinstance(source, int):
-            raise unreadable(name, error.error_string) from error
-        file = _File(source := from_ffmpeg(source, name))
+    file, is_piped = _open(source, name)
     with file:
         if file.samplerate not in RATES:
             raise unreadable(name, f"its rate of {file.samplerate} Hz is outside 1 to 768 kHz")
         _require_whole(file, name, claimed_length)
         length = file.frames if claimed_length is None else claimed_length
-        block_samples = file.samplerate // 10 if isinstance(source, int) else BLOCK_SAMPLES
-        read = partial(_read, file, source, name, length, block_samples)
-        yield Sound(name, file.samplerate, file.channels, length, read)
+        sound = Sound(
+            name,
+            file.samplerate,
+            file.channels,
+            length,
+            partial(_read, file, name, length, is_piped),
+        )
+        yield sound.in_memory() if is_piped and not isinstance(source, int) else sound
 
 
 def measure(recording: Recording) -> float:

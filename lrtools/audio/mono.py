@@ -30,6 +30,16 @@ def _resample(blocks: Iterable[np.ndarray], old_rate: int, rate: int) -> Iterato
     yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
+def past_the_end(utterance: Utterance, seconds: float) -> LrtoolsError | None:
+    if 0 < utterance.start >= seconds or (utterance.end or 0) > seconds + SECONDS_PAST_END:
+        return LrtoolsError(
+            f"{utterance.recording.location or 'the audio'} lasts {seconds:.2f} s, but "
+            f"{utterance.key} reaches "
+            f"{utterance.end or utterance.start:g} s; correct the times, which are in seconds"
+        )
+    return None
+
+
 def _cut(sound: Sound, utterance: Utterance) -> Iterator[np.ndarray]:
     first = round(utterance.start * sound.rate)
     last = None if utterance.end is None else round(utterance.end * sound.rate)
@@ -37,11 +47,8 @@ def _cut(sound: Sound, utterance: Utterance) -> Iterator[np.ndarray]:
     for block in sound.read(first, last):
         position += len(block)
         yield block
-    if (first and position <= first) or (last or 0) > position + SECONDS_PAST_END * sound.rate:
-        raise LrtoolsError(
-            f"{sound.name} lasts {position / sound.rate:.2f} s, but {utterance.key} reaches "
-            f"{utterance.end or utterance.start:g} s; correct its times"
-        )
+    if error := past_the_end(utterance, position / sound.rate):
+        raise error
 
 
 def mono_blocks(sound: Sound, utterance: Utterance, rate: int) -> Iterator[np.ndarray]:

@@ -65,7 +65,7 @@ def command(
     from lrtools.pipelines.model_evaluation import read_test_clips, run_model, write_llrs
     from lrtools.report.tables import format_figures
 
-    clips = read_test_clips([corpus, *filter(None, [out_of_set])], split, allow_commands)
+    clips = read_test_clips(corpus, out_of_set, split, allow_commands)
     outcome = run_model(model, clips, corpus, device, skip_bad)
     other = run_model(compare, clips, corpus, device, skip_bad) if compare else None
     if llrs:

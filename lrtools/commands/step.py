@@ -1,12 +1,9 @@
-from functools import partial
-
 import click
 
 from lrtools.commands.job_form import JobCommand, memory_option, threads_option
 from lrtools.commands.task import run_here
 from lrtools.jobs.array import JobArray
-from lrtools.jobs.stamps import run_unless_done
-from lrtools.jobs.step import run_step, stamp_beside
+from lrtools.jobs.step import run_step, run_step_here
 
 
 @click.command("step", cls=JobCommand)
@@ -36,8 +33,6 @@ def command(
     if other_options:
         raise click.UsageError(f"no such option: {other_options[0]}; give a launcher's in --cmd")
     if cmd:
-        return run_step(array, words, cmd, mem, num_threads)
-    for number in array.numbers:
-        filled = [array.fill(word, number) for word in words]
-        run_unless_done(stamp_beside(array.log(number)), filled, partial(run_here, filled))
-    return None
+        run_step(array, words, cmd, mem, num_threads)
+    else:
+        run_step_here(array, words, run_here)

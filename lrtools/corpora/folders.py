@@ -18,10 +18,12 @@ _VOXLINGUA_NAME = re.compile(r"(.+)__U__S\d+---[\d.]+-[\d.]+\.\w+")
 def read_folders(root: str) -> list[Clip]:
     """`language/[speaker/]file`, with an optional split folder before or after the language."""
     clips, loose = [], []
-    for path in find_audio(root):
-        *folders, name = os.path.relpath(path, root).split(os.sep)
+    places = {path: os.path.relpath(path, root).split(os.sep) for path in find_audio(root)}
+    second = {parts[1].lower() for parts in places.values() if len(parts) > 2}
+    for path, (*folders, name) in places.items():
         split = None
-        for place, folder in enumerate(folders[:2]):
+        # Below a language, Val and Dev are people unless all such folders are splits.
+        for place, folder in enumerate(folders[: 2 if second <= SPLIT_NAMES.keys() else 1]):
             if folder.lower() in SPLIT_NAMES and len(folders) > 1:
                 split = SPLIT_NAMES[folders.pop(place).lower()]
                 break

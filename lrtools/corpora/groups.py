@@ -4,10 +4,13 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
 from lrtools.corpora.clip import Clip
+from lrtools.formats.shell import named_files
+from lrtools.formats.utterance import Recording
 
 _PROBE_BYTES = 4096
 
@@ -38,15 +41,24 @@ def find_copies(clips: Iterable[Clip]) -> dict[str, str]:
     return {path: paths[0] for paths in alike for path in paths}
 
 
+def fingerprints(clips: Sequence[Clip]) -> np.ndarray:
+    """A number for each clip's recording, by which a model knows its own training audio."""
+
+    @cache
+    def of_recording(recording: Recording) -> int:
+        if recording.is_command:
+            return int.from_bytes(hashlib.sha256(recording.location.encode()).digest()[:7])
+        return int.from_bytes(_content_digest(recording.location, True)[:7]) ^ os.path.getsize(
+            recording.location
+        )
+
+    return np.array([of_recording(clip.utterance.recording) for clip in clips], np.int64)
+
+
 def audio_marks(clip: Clip, copies: dict[str, str]) -> list[Hashable]:
     """Clips that share one of these come from one recording."""
-    is_command = clip.utterance.recording.is_command
     # `a.wav` and `a.mp3` are one recording; so are the sides that two commands take from a file.
-    files = (
-        [w for w in clip.path.split() if os.path.isfile(w) and not os.access(w, os.X_OK)]
-        if is_command
-        else [clip.path]
-    )
+    files = named_files(clip.path) if clip.utterance.recording.is_command else [clip.path]
     marks: list[Hashable] = [("file", os.path.splitext(path)[0]) for path in files[-1:]]
     marks.append(("bytes", copies.get(clip.path, clip.path)))
     return [*marks, ("session", clip.session)] if clip.session else marks

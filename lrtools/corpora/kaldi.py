@@ -1,8 +1,9 @@
 """Kaldi data directories with languages, read and written."""
 
 import os
+import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -32,11 +33,12 @@ def read_kaldi(folder: str) -> list[Clip]:
     if odd := {split for split in splits if split and split not in SPLIT_NAMES}:
         raise LrtoolsError(f"{folder}/utt2split has '{odd.pop()}'; use train, dev or eval")
     # By Kaldi's convention, an utterance whose speaker is unknown is its own speaker.
+    sizes = Counter(speakers)
     return [
         Clip(
             u,
             language,
-            None if speaker == u.key else speaker,
+            None if speaker == u.key and sizes[speaker] == 1 else speaker,
             split and SPLIT_NAMES[split],
             session,
         )
@@ -50,9 +52,11 @@ def _wav_value(recording: Recording) -> str:
     location = recording.location
     if recording.is_command:
         return f"{location} |"
-    if not location.isprintable():
+    if len(location.splitlines()) > 1 or re.search("[\n\r\ud800-\udfff]", location):
         raise LrtoolsError(f"{location!a} cannot be written in a list; rename the file")
-    if location.endswith(("|", " ")):  # As it stands, it would be run as a command, or trimmed.
+    if (
+        location.endswith("|") or location[-1].isspace()
+    ):  # As it stands, it would be run as a command, or trimmed.
         return f"cat {shlex.quote(os.path.abspath(location))} |"
     return os.path.abspath(location)
 

@@ -10,7 +10,7 @@ from lrtools.corpora.folders import read_folders
 from lrtools.corpora.kaldi import read_kaldi
 from lrtools.corpora.manifest import read_manifest
 from lrtools.corpora.published import read_common_voice, read_fleurs, subfolders
-from lrtools.errors import LrtoolsError
+from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.lists import require_distinct
 
 log = logging.getLogger(__name__)
@@ -20,11 +20,14 @@ def _read_kaldi_sets(folder: str) -> list[Clip]:
     """One data directory, or `train/`, `dev/` and `test/` ones side by side."""
     if os.path.isfile(os.path.join(folder, "wav.scp")):
         return read_kaldi(folder)
+    parts = [part for part in subfolders(folder) if os.path.isfile(os.path.join(part, "wav.scp"))]
+    splits = {part: SPLIT_NAMES.get(os.path.basename(part)) for part in parts}
+    if others := [part for part in parts if not splits[part]]:
+        log.warning("left out %s: not named train, dev or test", name_some(others))
     return [
-        replace(clip, split=split)
-        for part in subfolders(folder)
-        if (split := SPLIT_NAMES.get(os.path.basename(part)))
-        and os.path.isfile(os.path.join(part, "wav.scp"))
+        replace(clip, split=splits[part])
+        for part in parts
+        if splits[part]
         for clip in read_kaldi(part)
     ]
 

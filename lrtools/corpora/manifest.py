@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import math
 import os
 from collections.abc import Iterator
@@ -13,7 +14,10 @@ from lrtools.formats.data_dir import parse_channel
 from lrtools.formats.lists import read_text
 from lrtools.formats.utterance import Utterance
 
+log = logging.getLogger(__name__)
+
 COLUMNS = ("path", "language", "speaker", "split", "channel", "start", "end", "session")
+_OTHER_NAMES = {"speaker_id": "speaker", "client_id": "speaker", "spk": "speaker", "set": "split"}
 _LINES_BEFORE_HEADER = 20
 
 
@@ -25,6 +29,12 @@ def _find_header(lines: list[str], path: str) -> tuple[int, str, list[str]]:
             if "path" in names and "language" in names:
                 if twice := [name for name in COLUMNS if names.count(name) > 1]:
                     raise LrtoolsError(f"{path} has two '{twice[0]}' columns; remove one")
+                names = [
+                    name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name)
+                    for name in names
+                ]
+                if ignored := [name for name in names if name and name not in COLUMNS]:
+                    log.info("%s: not using the column(s) %s", path, ", ".join(ignored))
                 return index, delimiter, names
     raise LrtoolsError(
         f"{path} has no header with the columns 'path' and 'language'; start it with one, "

@@ -41,14 +41,14 @@ def _common_voice_table(locale: str, name: str, split: str | None) -> Iterator[C
 
 
 def read_common_voice(root: str) -> list[Clip]:
-    """Each locale's train, dev and test tables; `validated.tsv` where it has only that."""
+    """Each locale's train, dev and test tables; `validated.tsv` where none has those."""
     locales = [
         folder
         for folder in [root, *subfolders(root)]
         if os.path.isdir(os.path.join(folder, "clips"))
         and any(os.path.isfile(os.path.join(folder, f"{n}.tsv")) for n in ("train", "validated"))
     ]
-    if all(os.path.isfile(os.path.join(locale, "train.tsv")) for locale in locales):
+    if any(os.path.isfile(os.path.join(locale, "train.tsv")) for locale in locales):
         tables: dict[str, str | None] = {part: SPLIT_NAMES[part] for part in _PARTS}
     else:
         tables = {"validated": None}

@@ -10,6 +10,13 @@ from lrtools.formats.lists import decode_text, parse_list, read_list
 from lrtools.formats.specifier import is_command, open_source
 from lrtools.formats.utterance import Recording, Utterance
 
+NUM_JOBS = "num_jobs"
+
+
+def is_shard(wavs: AnyPath) -> bool:
+    """Whether `split-data` made this directory."""
+    return os.path.isfile(os.path.join(wavs, os.pardir, NUM_JOBS))
+
 
 def parse_channel(text: str) -> int:
     """A channel's number from 0, or a call's side, A or B."""

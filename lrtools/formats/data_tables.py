@@ -1,5 +1,6 @@
 """A Kaldi data directory as plain lists, for the commands that rearrange one."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Collection
@@ -8,6 +9,8 @@ from pathlib import Path
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath, input_exists
 from lrtools.formats.lists import read_list, write_lists
+
+log = logging.getLogger(__name__)
 
 DataTables = dict[str, dict[str, str]]
 """Each file's lines, by key. `spk2utt` is not among them: it follows from `utt2spk`."""
@@ -67,11 +70,13 @@ def utterances_by_speaker(utt2spk: dict[str, str]) -> dict[str, str]:
 
 
 def write_data_tables(folder: AnyPath, tables: DataTables) -> None:
-    """Write all the lists, and remove an earlier run's that would be read along with them."""
+    """Write all the lists. An earlier run's others would be read with them, so they are moved."""
     tables = dict(tables)
     if "utt2spk" in tables:
         tables["spk2utt"] = utterances_by_speaker(tables["utt2spk"])
     write_lists({Path(folder, name): lines for name, lines in tables.items()})
-    for name in ("segments", "reco2file_and_channel", "utt2split", "utt2session", "utt2dur"):
-        if name not in tables:
-            Path(folder, name).unlink(missing_ok=True)
+    for name in {*_BY_UTTERANCE, *_BY_RECORDING, *_BY_SPEAKER, "spk2utt"} - tables.keys():
+        if (stale := Path(folder, name)).exists():
+            Path(folder, ".backup").mkdir(exist_ok=True)
+            log.info("moved the earlier %s to .backup/ there", stale)
+            stale.replace(Path(folder, ".backup", name))

@@ -1,11 +1,12 @@
 """The one reader and the one writer of files. An output appears whole or not at all."""
 
-import glob
 import os
 import shutil
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,9 +19,12 @@ STANDARD_STREAM = "-"
 
 def open_input(path: AnyPath) -> BinaryIO:
     """Open a file for reading; `-` is standard input."""
+    if not is_stream(path):
+        ledger.note_input(path)
+    elif path != os.devnull:
+        ledger.note_stream()
     if path == STANDARD_STREAM:
         return open(sys.stdin.fileno(), "rb", closefd=False)
-    ledger.note_input(path)
     try:
         return open(path, "rb")
     except OSError as error:
@@ -37,7 +41,22 @@ def is_stream(path: AnyPath) -> bool:
     """Standard input or output, a named pipe or a device: neither renamed nor read twice."""
     if path == STANDARD_STREAM or os.fspath(path).startswith(("/dev/std", "/dev/fd/")):
         return True
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    try:
+        return stat.S_IFMT(os.stat(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+    except OSError:
+        return False
+
+
+def refuse_to_overwrite(inputs: Iterable[AnyPath], outputs: Iterable[AnyPath]) -> None:
+    read = set(map(os.path.realpath, inputs))
+    if clash := next((path for path in outputs if os.path.realpath(path) in read), None):
+        raise LrtoolsError(f"{clash} is an input, and would be overwritten; name another output")
+
+
+@cache
+def _partial_files(folder: Path) -> list[Path]:
+    """What killed writers had left when this process first wrote there; a folder may be huge."""
+    return list(folder.glob(".*.????????.partial"))
 
 
 @contextmanager
@@ -55,8 +74,9 @@ def open_output(path: AnyPath) -> Iterator[BinaryIO]:
     partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        for left_by_a_kill in target.parent.glob(f".{glob.escape(target.name)}.????????.partial"):
-            left_by_a_kill.unlink(missing_ok=True)
+        for left_by_a_kill in _partial_files(target.parent):
+            if left_by_a_kill.name.rsplit(".", 2)[0] == f".{target.name}":
+                left_by_a_kill.unlink(missing_ok=True)
         with open(partial, "xb") as stream:
             if target.exists():
                 shutil.copymode(target, partial)

@@ -1,5 +1,6 @@
 """Text files, and Kaldi's lists of a key and a value a line."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.files import AnyPath, open_input, open_output
+
+_HEADER = re.compile(r"(?i)(utt|utterance|id|segment) (lang|language|label|group|fold|speaker)")
 
 
 def decode_text(data: bytes, name: AnyPath) -> str:
@@ -59,7 +62,17 @@ def read_list(path: AnyPath) -> dict[str, str]:
 
 def read_labels(path: AnyPath) -> dict[str, str]:
     """Two columns: an utterance, and its language, group, fold or speaker."""
-    return parse_list(read_text(path), path, one_word=True)
+    text = read_text(path)
+    for mark in ";,":  # As a spreadsheet saves two columns
+        if all(
+            re.fullmatch(rf"[^\s{mark}]+\s*{mark}\s*\S+|{mark}", line)
+            for _, line in numbered_lines(text)
+        ):
+            text = text.replace(mark, "\t")
+    labels = parse_list(text, path, one_word=True)
+    if _HEADER.fullmatch(" ".join(next(iter(labels.items()), ()))):
+        del labels[next(iter(labels))]
+    return labels
 
 
 def labels_of(utterances: Sequence[str], path: AnyPath) -> list[str]:

@@ -1,14 +1,27 @@
 """Score tables: tab-separated text with a row an utterance and a column a language."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lrtools.errors import LrtoolsError, name_some
-from lrtools.formats.files import AnyPath
+from lrtools.formats.files import AnyPath, is_stream
 from lrtools.formats.lists import numbered_lines, read_text, require_distinct
 from lrtools.formats.record import Lineage, Record, open_recorded_output, read_lineage
+
+_FORMULA = re.compile(
+    r"'*([=+@]|-.*[(|!])"
+)  # A spreadsheet would run it; a leading ' keeps it text.
+
+
+def _escape(name: str) -> str:
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def _unescape(name: str) -> str:
+    return name[1:] if name.startswith("'") and _FORMULA.match(name) else name
 
 
 @dataclass(frozen=True)
@@ -32,17 +45,23 @@ class Scores:
             if missing := [name for name in wanted if name not in position]:
                 raise LrtoolsError(
                     f"{self.name} has no {kind} for {name_some(missing)}, which {wanted_by} has; "
-                    "score them, or use files that belong together"
+                    "score them, remove any title line, or use files that belong together"
                 )
             positions.append(np.array([position[name] for name in wanted], np.intp))
         return self.values[np.ix_(*positions)]
 
 
 def read_scores(path: AnyPath) -> Scores:
-    lines = numbered_lines(read_text(path))
+    text = read_text(path)
+    lineage = read_lineage(path, refuse_cut=not text.endswith("\n"))
+    if re.match(r"(?i)\s*utt\s*;", text):  # A spreadsheet that writes these has decimal commas.
+        text = re.sub(r"(?<=\d),(?=[\deE+-]+(?:[;\s]|$))", ".", text).replace(";", "\t")
+    elif re.match(r"(?i)\s*utt\s*,", text):
+        text = text.replace(",", "\t")
+    lines = numbered_lines(text)
     number, header = next(lines, (1, ""))
     separator = "\t" if "\t" in header else None
-    first, *languages = [name.strip() for name in header.split(separator)] or [""]
+    first, *languages = [_unescape(name.strip()) for name in header.split(separator)] or [""]
     if first.lower() != "utt" or not languages or not all(languages):
         raise LrtoolsError(
             f"{path}, line {number}: expected the header 'utt' and the language names, separated "
@@ -64,11 +83,11 @@ def read_scores(path: AnyPath) -> Scores:
                 f"{path}, line {number}: {utterance} needs {len(languages)} finite numbers, "
                 f"written as in -1.25, but has '{' '.join(fields)[:80]}'; correct the row"
             )
-        if rows.setdefault(utterance, row) is not row:
+        if rows.setdefault(_unescape(utterance), row) is not row:
             raise LrtoolsError(f"{path}, line {number}: {utterance} has two rows; remove one")
     if not rows:
         raise LrtoolsError(f"{path} has no rows; check the command that made it")
-    return Scores(str(path), list(rows), languages, np.array([*rows.values()]), read_lineage(path))
+    return Scores(str(path), list(rows), languages, np.array([*rows.values()]), lineage)
 
 
 def write_scores(
@@ -76,10 +95,13 @@ def write_scores(
 ) -> int:
     """Write the rows as they come, and return their number."""
     row_format = "%s" + "\t%.8g" * len(languages) + "\n"
+    lines = (row_format % (_escape(key), *values.tolist()) for key, values in rows)
+    # The reader of a pipe could not tell some rows from all, so there they wait for the last.
+    ready = list(lines) if is_stream(path) else lines
     count = 0
     with open_recorded_output(path, record) as stream:
-        stream.write("\t".join(["utt", *languages]).encode() + b"\n")
-        for utterance, values in rows:
-            stream.write((row_format % (utterance, *values.tolist())).encode())
+        stream.write("\t".join(["utt", *map(_escape, languages)]).encode() + b"\n")
+        for line in ready:
+            stream.write(line.encode())
             count += 1
     return count

@@ -1,6 +1,9 @@
 """Shell commands that the user wrote in a table specifier or a `wav.scp`."""
 
+import glob
 import os
+import re
+import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,12 +13,23 @@ from lrtools.errors import LrtoolsError
 from lrtools.runtime import ledger
 
 
+def named_files(command: str) -> list[str]:
+    """The files that a command's words name, with any `ark:` before them and wildcards in them."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    words: list[str] = []
+    with suppress(ValueError):  # Bash reports an unclosed quote.
+        words.extend(re.sub(r"^[a-z,]+:", "", word) for word in lexer)
+    return [
+        path for word in words for path in sorted(glob.glob(word)) or [word] if os.path.isfile(path)
+    ]
+
+
 @contextmanager
 def open_command(command: str, writing: bool = False) -> Iterator[BinaryIO]:
     """The command's output, or its input if `writing`. A failure anywhere in it is an error."""
-    for word in command.split():
-        if os.path.isfile(path := word.strip("'\"").rpartition(":")[2]):
-            ledger.note_input(path)
+    for path in named_files(command):
+        ledger.note_input(path)
     process = subprocess.Popen(
         ["bash", "-o", "pipefail", "-c", command],
         stdin=subprocess.PIPE if writing else None,

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
+from weakref import WeakSet
 
 import numpy as np
 
@@ -32,6 +33,7 @@ from lrtools.runtime.shards import balance
 Entry = tuple[str, np.ndarray]
 
 _ROWS_PAST_END = 3  # As in Kaldi, for ranges worked out from times
+open_tables: "WeakSet[Table]" = WeakSet()
 
 
 class Table:
@@ -42,6 +44,7 @@ class Table:
         if parsed.ark and parsed.scp:
             raise LrtoolsError(f"{specifier} is for writing; to read, give scp:{parsed.scp}")
         self.name = specifier
+        open_tables.add(self)
         self._source = parsed.ark or parsed.scp or ""
         self.index: dict[str, str] | None = None
         if parsed.scp:

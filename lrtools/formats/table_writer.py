@@ -8,10 +8,11 @@ import numpy as np
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
-from lrtools.formats.files import open_output
+from lrtools.formats.files import open_output, refuse_to_overwrite
 from lrtools.formats.record import Record, open_recorded_output
 from lrtools.formats.shell import open_command
 from lrtools.formats.specifier import is_file, parse_specifier
+from lrtools.formats.table import open_tables
 
 
 @contextmanager
@@ -25,6 +26,7 @@ def table_writer(
         if scp != specifier:
             raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
         path = os.path.abspath(specifier[: -len("scp")] + "ark")  # Beside a plain `name.scp`
+        refuse_to_overwrite((name for table in open_tables for name in table.archives), [path])
     to_file = not path.startswith("|") and is_file(path)
     if scp and not to_file:
         raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from lrtools.errors import LrtoolsError
 from lrtools.formats.files import open_output
 from lrtools.runtime import ledger
 
@@ -24,7 +25,10 @@ def _code_files() -> Iterator[str]:
 
 
 def is_up_to_date(stamp: Path, task: Any) -> bool:
-    """`task` is whatever else decides the result, as JSON values: a command line, or settings."""
+    """`task` is whatever else decides the result, as JSON values: a command line, or settings.
+
+    If it is, its files are noted as inputs of any task that contains this one.
+    """
     try:
         stored = json.loads(stamp.read_bytes())
         files = stored["files"].items()
@@ -34,13 +38,23 @@ def is_up_to_date(stamp: Path, task: Any) -> bool:
         ledger.signature(path) != (signature and tuple(signature)) for path, signature in files
     ):
         return False
-    for path, _ in files:  # A task that contains this one depends on the same files.
+    for path, _ in files:
         ledger.note_input(path)
     return True
 
 
-def run_and_stamp(stamp: Path, task: Any, work: Callable[[], object]) -> None:
+def forget(stamp: Path) -> None:
+    """Call before doing a task again. A recipe's `--stage` allows its earlier stages no work."""
+    if stage := os.environ.get("LRTOOLS_SKIPPED_STAGE"):
+        raise LrtoolsError(
+            f"stage {stage} is unfinished or out of date in {stamp.parent.parent}; "
+            f"run from --stage {stage}, or give --unchecked to use what is there"
+        )
     stamp.unlink(missing_ok=True)
+
+
+def run_and_stamp(stamp: Path, task: Any, work: Callable[[], object]) -> None:
+    forget(stamp)
     with ledger.kept() as used:
         work()
     code: dict[str, ledger.Signature] = {}

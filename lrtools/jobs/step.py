@@ -8,7 +8,8 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -16,7 +17,7 @@ from lrtools.errors import LrtoolsError
 from lrtools.formats.files import open_output
 from lrtools.jobs.array import JobArray, log_end
 from lrtools.jobs.local import stop_descendants
-from lrtools.jobs.stamps import is_up_to_date
+from lrtools.jobs.stamps import forget, is_up_to_date, run_unless_done
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +79,15 @@ def _report_warnings(logs: Sequence[Path]) -> None:
         log.warning("%s: %s%s", *warnings[0], more)
 
 
+def run_step_here(
+    array: JobArray, words: Sequence[str], run: Callable[[list[str]], object]
+) -> None:
+    """`run_step` with no launcher: the same stamps, but in this process."""
+    for number in array.numbers:
+        filled = [array.fill(word, number) for word in words]
+        run_unless_done(stamp_beside(array.log(number)), filled, partial(run, filled))
+
+
 def run_step(
     array: JobArray, words: Sequence[str], launcher: str, memory: str | None, threads: int | None
 ) -> None:
@@ -89,7 +99,7 @@ def run_step(
         filled = [array.fill(word, number) for word in words]
         stamp = stamp_beside(array.log(number))
         if not is_up_to_date(stamp, filled):
-            stamp.unlink(missing_ok=True)
+            forget(stamp)
             tasks[number] = Task(words=filled, stamp=str(stamp), threads=threads)
     if not tasks:
         log.info("%s is up to date", array.log_pattern)

@@ -30,6 +30,7 @@ class Outcome:
     llrs: np.ndarray
     groups: np.ndarray | None = None
     speakers: np.ndarray | None = None  # Given where intervals are wanted
+    trained_on: np.ndarray | None = None  # Whether the system was trained on its recording
     paths: np.ndarray | None = None  # Where to listen to each
     open_set_llrs: np.ndarray | None = None  # From a system with an out-of-set class
 

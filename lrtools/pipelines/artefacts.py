@@ -8,13 +8,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from lrtools.audio.decode import measure
+from lrtools.audio.find import AUDIO_SUFFIXES
 from lrtools.formats.files import open_input
+from lrtools.formats.lists import read_list
 from lrtools.formats.model_file import ZIP_MARK, unpack_model
 from lrtools.formats.record import Record, read_record
 from lrtools.formats.scores import read_scores
 from lrtools.formats.table import Table
 from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm, write_diag_gmm, write_ubm
+from lrtools.formats.utterance import Recording
 from lrtools.pipelines.data_dirs import validate
 from lrtools.pipelines.transform_files import INDEX_NAME
 
@@ -92,6 +96,10 @@ def describe(path: str) -> dict[str, Any]:
             "utterances": len(scores.values),
             "languages": scores.languages,
         }
+    elif os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES:
+        return {"kind": "audio", "seconds": measure(Recording(path))}
+    elif os.path.basename(path).startswith(("utt2", "spk2", "reco2", "wav.scp", "segments")):
+        return {"kind": "list", "lines": len(read_list(path))}
     else:
         return _describe_table(path)
     return described | _origin(read_record(path))

@@ -10,10 +10,9 @@ import soundfile
 
 from lrtools.corpora.clip import Clip
 from lrtools.corpora.kaldi import read_kaldi, write_kaldi
-from lrtools.errors import LrtoolsError
 from lrtools.features.augment import augment, parse_changes
 from lrtools.features.front_end import Signal
-from lrtools.formats.files import open_output
+from lrtools.formats.files import open_output, refuse_to_overwrite
 from lrtools.formats.record import digest
 from lrtools.formats.utterance import Recording, Utterance
 from lrtools.pipelines.utterances import map_utterances, without_failures
@@ -22,8 +21,7 @@ from lrtools.pipelines.utterances import map_utterances, without_failures
 def augment_data(
     data_dir: str, output: str, specs: Sequence[str], rate: int, seed: int, skip_bad: bool
 ) -> int:
-    if os.path.realpath(data_dir) == os.path.realpath(output):
-        raise LrtoolsError(f"{output} is the input too; name another folder for the output")
+    refuse_to_overwrite([data_dir], [output])
     for spec in specs:
         parse_changes(spec)
     clips = {clip.key: clip for clip in read_kaldi(data_dir)}

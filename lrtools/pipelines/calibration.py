@@ -123,6 +123,9 @@ def apply_calibration(
         zip(systems, stored.lineage["systems"], strict=True), 1
     ):
         require_same_lineage(system.name, system.lineage, f"system {number} of {path}", lineage)
+        # Cross-validation rightly does this, so it is no error.
+        if len({one.get("classifier") for one in (system.lineage, lineage)} - {None}) > 1:
+            log.warning("%s was trained on another classifier's scores than %s", path, system.name)
     longest = max(systems, key=lambda system: len(system.utterances))
     utterances = longest.utterances
     scores = _stack(systems, utterances, calibration.languages, f"{longest.name} or {path}")

@@ -1,7 +1,7 @@
 """Training a classifier on vectors."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -22,7 +22,13 @@ log = logging.getLogger(__name__)
 def stack_vectors(entries: Iterable[Entry]) -> tuple[list[str], np.ndarray]:
     """The keys, and the vectors as the rows of a matrix that grows without a second copy."""
     keys: list[str] = []
-    rows = (keys.append(key) or vector for key, vector in entries)  # type: ignore[func-returns-value]
+
+    def noting_keys() -> Iterator[np.ndarray]:
+        for key, vector in entries:
+            keys.append(key)
+            yield vector
+
+    rows = noting_keys()
     first = next(rows, None)
     if first is None:
         return keys, np.zeros((0, 0), np.float32)

@@ -12,6 +12,7 @@ from lrtools.corpora.kaldi import write_kaldi
 from lrtools.corpora.layouts import read_corpus
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.display import format_table
+from lrtools.formats.files import refuse_to_overwrite
 from lrtools.pipelines.utterances import try_to_measure, without_failures
 
 log = logging.getLogger(__name__)
@@ -92,8 +93,7 @@ def prepare_data(
     corpus: str, data_dir: str, seed: int, skip_bad: bool, allow_commands: bool
 ) -> str:
     """Write the whole corpus, and each split below it. Returns a description."""
-    if os.path.realpath(corpus) == os.path.realpath(data_dir):
-        raise LrtoolsError(f"{data_dir} is the corpus itself; name another folder for the output")
+    refuse_to_overwrite([corpus], [os.path.join(data_dir, split) for split in ("", *SPLITS)])
     clips, seconds = measure_clips(read_corpus(corpus, allow_commands), skip_bad)
     clips = with_splits(clips, find_copies(clips), seed)
     languages = {clip.language for clip in clips}

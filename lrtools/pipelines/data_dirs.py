@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from lrtools.errors import LrtoolsError, name_some
-from lrtools.formats.data_dir import read_utterances
+from lrtools.formats.data_dir import NUM_JOBS, read_utterances
 from lrtools.formats.data_tables import (
     DataTables,
     is_by_utterance,
@@ -18,6 +18,7 @@ from lrtools.formats.data_tables import (
     utterances_by_speaker,
     write_data_tables,
 )
+from lrtools.formats.files import refuse_to_overwrite
 from lrtools.formats.lists import numbered_lines, read_languages, read_list, read_text, write_lines
 from lrtools.formats.utterance import by_recording
 from lrtools.runtime.shards import balance
@@ -90,13 +91,8 @@ def split(folder: str, count: int, output: str) -> int:
         shards[shard] += keys
     for shard, keys in shards.items():
         write_data_tables(Path(output, str(shard + 1)), select(tables, keys))
-    write_lines(Path(output, "num_jobs"), [str(count)])
+    write_lines(Path(output, NUM_JOBS), [str(count)])
     return count
-
-
-def _refuse_in_place(folders: Sequence[str], output: str) -> None:
-    if os.path.realpath(output) in map(os.path.realpath, folders):
-        raise LrtoolsError(f"{output} is an input too; name another folder for the output")
 
 
 def subset(
@@ -108,7 +104,7 @@ def subset(
     count: int | None,
     seed: int,
 ) -> int:
-    _refuse_in_place([folder], output)
+    refuse_to_overwrite([folder], [output])
     tables = read_data_tables(folder)
     keys = sorted(recording_of(tables))
 
@@ -134,7 +130,7 @@ def subset(
 
 
 def combine(folders: Sequence[str], output: str) -> int:
-    _refuse_in_place(folders, output)
+    refuse_to_overwrite(folders, [output])
     parts = [read_data_tables(folder) for folder in folders]
     for part in parts if any("segments" in part for part in parts) else []:
         part.setdefault("segments", {key: f"{key} 0 -1" for key in part["wav.scp"]})

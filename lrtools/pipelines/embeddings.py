@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from lrtools.features.front_end import FrontEnd, Signal
+from lrtools.formats.data_dir import is_shard
 from lrtools.formats.record import Record
 from lrtools.formats.table import Entry
 from lrtools.formats.table_writer import write_table
@@ -44,7 +45,7 @@ def extract_embeddings(
     def entries() -> Iterator[Entry]:
         waiting, count = {}, 0
         results = map_utterances(speech_of, utterances, rate, "utterances")
-        for utterance, samples in without_failures(results, skip_bad):
+        for utterance, samples in without_failures(results, skip_bad, is_shard(wavs)):
             if not len(samples):
                 log.warning("%s has no speech, so its vector is zero", utterance.key)
             waiting[utterance.key], count = samples, count + len(samples)

@@ -77,6 +77,14 @@ def assess(
         outcome = replace(outcome, speakers=outcome.utterances)
     figures = summarise_with_groups(outcome, seed)
     figures["out_of_set_languages"] = sorted(set(outcome.truths[~outcome.in_set]))
+    for one in (outcome, other):
+        if one and one.trained_on is not None and one.trained_on.any():
+            figures["warning"] = (
+                f"{one.name} was trained on the recordings of {one.trained_on.sum()} of these "
+                f"{len(one.trained_on)} utterances, so the figures flatter it; evaluate on other "
+                "speakers"
+            )
+            log.warning("%s", figures["warning"])
     if outcome.speakers is not None:
         unknown = len(set(outcome.speakers)) == len(outcome.speakers)
         figures["resampled"] = (

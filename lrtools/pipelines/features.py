@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from lrtools.features.front_end import FrontEnd
+from lrtools.formats.data_dir import is_shard
 from lrtools.formats.record import Record
 from lrtools.formats.table import Entry
 from lrtools.formats.table_writer import write_table
@@ -27,7 +28,7 @@ def compute_features(
 
     def entries() -> Iterator[Entry]:
         nonlocal num_frames, num_empty
-        for utterance, frames in without_failures(results, skip_bad):
+        for utterance, frames in without_failures(results, skip_bad, is_shard(wavs)):
             num_frames += len(frames)
             if not len(frames):
                 num_empty += 1

@@ -7,15 +7,16 @@ import numpy as np
 
 from lrtools.calibration.llr import detection_llrs
 from lrtools.corpora.clip import Clip, with_unique_keys
+from lrtools.corpora.groups import fingerprints
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.pieces import nominal_duration
-from lrtools.errors import LrtoolsError
+from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.model_file import read_model
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
 from lrtools.formats.utterance import Utterance
 from lrtools.metrics.summary import Outcome
-from lrtools.pipelines.corpus import measure_clips
+from lrtools.pipelines.corpus import measure_clips, warn_of_leaks
 from lrtools.pipelines.evaluation import check_languages
 from lrtools.pipelines.utterances import map_utterances, without_failures
 from lrtools.recogniser.model import KIND, ModelContents
@@ -24,23 +25,31 @@ from lrtools.recogniser.scorer import Scorer
 log = logging.getLogger(__name__)
 
 
-def read_test_clips(corpora: Sequence[str], split: str | None, allow_commands: bool) -> list[Clip]:
+def _split_of(
+    corpus: str, split: str | None, allow_commands: bool, is_optional: bool
+) -> list[Clip]:
+    clips = read_corpus(corpus, allow_commands)
+    splits = sorted({clip.split for clip in clips if clip.split})
+    wanted = (split or "eval") if splits else "all" if is_optional else (split or "all")
+    if wanted not in ("all", *splits):
+        raise LrtoolsError(
+            f"{corpus} has no {wanted} split; give --split {' or '.join([*splits, 'all'])}"
+        )
+    warn_of_leaks(clips, {})
+    return [clip for clip in clips if wanted in ("all", clip.split)]
+
+
+def read_test_clips(
+    corpus: str, out_of_set: str | None, split: str | None, allow_commands: bool
+) -> list[Clip]:
     """One split of each corpus; by default the eval split, or all of a corpus that has none."""
-    chosen = []
-    for corpus in corpora:
-        clips = read_corpus(corpus, allow_commands)
-        splits = sorted({clip.split for clip in clips if clip.split})
-        wanted = split or ("eval" if splits else "all")
-        if wanted not in ("all", *splits):
-            raise LrtoolsError(
-                f"{corpus} has no {wanted} split; give --split {' or '.join([*splits, 'all'])}"
-            )
-        if not splits:
-            log.info(
-                "%s has no splits, so all of it is used; it must not be the training corpus", corpus
-            )
-        chosen += [clip for clip in clips if wanted in ("all", clip.split)]
-    return with_unique_keys(chosen)
+    clips = _split_of(corpus, split, allow_commands, is_optional=False)
+    others = _split_of(out_of_set, split, allow_commands, is_optional=True) if out_of_set else []
+    if clash := sorted({clip.language for clip in clips} & {clip.language for clip in others}):
+        raise LrtoolsError(
+            f"{name_some(clash)} is both in {corpus} and in {out_of_set}; remove it from one"
+        )
+    return with_unique_keys(clips + others)
 
 
 def _place(utterance: Utterance) -> str:
@@ -75,6 +84,7 @@ def run_model(
         detection_llrs(closed),
         groups=np.array([str(nominal_duration(seconds[clip.key])) for clip in clips], object),
         speakers=np.array([clip.speaker or clip.session or clip.path for clip in clips], object),
+        trained_on=np.isin(fingerprints(clips), model.fingerprints),
         paths=np.array([_place(clip.utterance) for clip in clips], object),
         open_set_llrs=detection_llrs(closed, everything[:, -1]) if model.has_other else None,
     )

@@ -141,13 +141,14 @@ def prepare_lre03(
 
 def _read_for_lre09(corpora: Sequence[str], names: Mapping[str, str], part: str) -> list[Clip]:
     """The clips in target languages. The user wrote these lists, so their commands may run."""
-    clips = [
-        replace(
-            clip, language=lre09.target_name(names.get(clip.language, clip.language)), split=None
-        )
-        for corpus in corpora
-        for clip in read_corpus(corpus, allow_commands=True)
-    ]
+    clips = []
+    for corpus in corpora:
+        listed = read_corpus(corpus, allow_commands=True)
+        if own := [clip for clip in listed if clip.split == part]:
+            log.info("%s has splits, so its %s rows are used", corpus, part)
+        for clip in own or listed:
+            language = lre09.target_name(names.get(clip.language, clip.language))
+            clips.append(replace(clip, language=language, split=None))
     if others := sorted({clip.language for clip in clips} - set(lre09.TARGETS)):
         log.warning(
             "left out of %s, as no LRE09 target (--language-map renames): %s",
@@ -184,7 +185,7 @@ def prepare_lre09(
 ) -> str:
     names = read_labels(language_map) if language_map else {}
     evaluation = _segments(lre09.read_segments(Tree(root), key, columns))
-    training = _pieces(_read_for_lre09(train, names, "training"), piece_seconds)
+    training = _pieces(_read_for_lre09(train, names, "train"), piece_seconds)
     development = _development_set(_read_for_lre09(dev, names, "dev"))
     both = [replace(c, split="train") for c in training.clips] + [
         replace(c, split="dev") for c in development.clips

@@ -11,6 +11,7 @@ from lrtools.formats.model_file import read_model
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
 from lrtools.formats.table import Entry, Table
+from lrtools.formats.ubm import array_digest
 from lrtools.pipelines.inputs import joint_lineage
 from lrtools.runtime.progress import progress
 from lrtools.runtime.threads import in_batches, ordered_map
@@ -23,8 +24,9 @@ _BATCH = 64
 
 def score(classifier_path: str, vectors: str, output: str) -> None:
     stored, table = read_model(classifier_path, CLASSIFIER_KIND, LinearClassifier), Table(vectors)
-    record = Record("score", None, joint_lineage(stored, table))
     classifier = stored.model
+    lineage = joint_lineage(stored, table) | {"classifier": array_digest(classifier.biases)}
+    record = Record("score", None, lineage)
 
     def of_batch(batch: list[Entry]) -> Iterator[Entry]:
         keys, rows = zip(*batch, strict=True)

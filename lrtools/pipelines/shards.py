@@ -22,6 +22,8 @@ def join_shards(shards: Sequence[str], whole: str) -> None:
             )
         if record and (other := read_record(shard)):
             require_same_lineage(shards[0], record.lineage, shard, other.lineage)
+            if other.lineage.get("classifier") != record.lineage.get("classifier"):
+                record.lineage["classifier"] = None  # Folds of a cross-validation
         for line in lines:
             if (key := line.split(None, 1)[0]) in rows:
                 raise LrtoolsError(f"{shard}: {key} is in an earlier shard too; give each once")

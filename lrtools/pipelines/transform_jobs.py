@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lrtools.classifier.training import choose_solver
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.lists import read_languages
 from lrtools.formats.model_file import Stored, read_model, write_model
@@ -17,9 +18,8 @@ from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.pipelines.inputs import features_for, joint_lineage, labelled_entries, number_languages
-from lrtools.runtime.memory import require_memory
 from lrtools.runtime.threads import ordered_map
-from lrtools.settings import TransformSettings
+from lrtools.settings import SvmSettings, TransformSettings
 from lrtools.transform.model import activations
 from lrtools.transform.training import Iteration, Speech, Trainer
 
@@ -57,7 +57,7 @@ def write_plan(work: Path, plan: Plan) -> None:
     write_model(work / "plan", "transform-plan", plan, _RECORD)
 
 
-def read_labels(work: Path) -> Stored[Labels]:
+def read_numbering(work: Path) -> Stored[Labels]:
     return read_model(work / "labels", "transform-labels", Labels)
 
 
@@ -96,7 +96,7 @@ def _prepare(work: Path, plan: Plan, ubm: Stored[Gmm]) -> None:
     lineage = joint_lineage(ubm, feats, dev_feats)
     key, dev_key = read_languages(plan.utt2lang), read_languages(plan.dev_key)
     count = min(len(key), feats.length or len(key))
-    require_memory(4 * count * ubm.model.means.size + 8 * count**2, f"{count} supervectors")
+    choose_solver(count, ubm.model.means.size, SvmSettings(solver="gram"))  # Refuse early
 
     entries = labelled_entries(features_for(ubm, feats), plan.feats, key, plan.utt2lang)
     keys = _cache_activations(ubm, entries, work / "train_h.ark", plan.settings.threshold)
@@ -125,7 +125,7 @@ def run_job(work: Path, iteration: int, language: int) -> None:
     ubm = read_ubm(plan.ubm)
     if iteration == 0:
         _prepare(work, plan, ubm)
-    labels = read_labels(work).model
+    labels = read_numbering(work).model
     trainer = Trainer(
         ubm.model,
         plan.settings,

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -15,10 +14,10 @@ from lrtools.formats.table import Table
 from lrtools.formats.table_writer import write_table
 from lrtools.jobs.array import JobArray
 from lrtools.jobs.stamps import run_unless_done
-from lrtools.jobs.step import run_step, stamp_beside
+from lrtools.jobs.step import run_step, run_step_here
 from lrtools.metrics.detection import pooled_eer
 from lrtools.pipelines.transform_files import write_system
-from lrtools.pipelines.transform_jobs import Plan, read_labels, read_result, run_job, write_plan
+from lrtools.pipelines.transform_jobs import Plan, read_numbering, read_result, run_job, write_plan
 from lrtools.settings import TransformSettings
 
 log = logging.getLogger(__name__)
@@ -42,16 +41,14 @@ def _run_iteration(
     array = JobArray("JOB", range(1, count + 1), f"{work}/log/iteration.{iteration}.JOB.log", "")
     words = ["step-feat-transform", str(work), str(iteration), "JOB"]
     if launcher:
-        return run_step(array, words, launcher, memory, None)
-    for number in array.numbers:
-        job = partial(run_job, work, iteration, number - 1)
-        run_unless_done(stamp_beside(array.log(number)), [*words[:-1], str(number)], job)
-    return None
+        run_step(array, words, launcher, memory, None)
+    else:
+        run_step_here(array, words, lambda filled: run_job(work, iteration, int(filled[-1]) - 1))
 
 
 def _figures(work: Path, iteration: int) -> np.ndarray:
     """A row of `_COLUMNS` for each language, then one of their means and the pooled EER."""
-    labels = read_labels(work).model
+    labels = read_numbering(work).model
     results = [read_result(work, iteration, index) for index in range(len(labels.languages))]
     scores = np.array([result.dev_scores for result in results])
     is_target = labels.dev == np.arange(len(results))[:, None]
@@ -70,7 +67,7 @@ def _figures(work: Path, iteration: int) -> np.ndarray:
 def _publish(folder: Path, last: int, best: int, settings: TransformSettings) -> None:
     from lrtools.report.plots import draw_history, save
 
-    labels = read_labels(work := folder / "work")
+    labels = read_numbering(work := folder / "work")
     languages = labels.model.languages
     history = np.array([_figures(work, iteration) for iteration in range(last + 1)])
 
@@ -107,7 +104,7 @@ def train_transforms(
     run_unless_done(work / ".plan.done", msgspec.to_builtins(plan), lambda: write_plan(work, plan))
     eers: list[float] = []
     for iteration in range(max_iters + 1):
-        count = len(read_labels(work).model.languages) if iteration else 1
+        count = len(read_numbering(work).model.languages) if iteration else 1
         _run_iteration(work, iteration, count, launcher, memory)
         _, objective, margin, eer, _ = _figures(work, iteration)[-1]
         log.info(

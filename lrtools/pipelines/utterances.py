@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from lrtools.audio.decode import Sound, measure, open_sound
-from lrtools.audio.mono import mono_blocks
+from lrtools.audio.mono import mono_blocks, past_the_end
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.utterance import Utterance, by_recording
@@ -58,9 +58,14 @@ def map_utterances(
 
 
 def without_failures(
-    results: Iterable[tuple[Utterance, Result | LrtoolsError]], skip_bad: bool
+    results: Iterable[tuple[Utterance, Result | LrtoolsError]],
+    skip_bad: bool,
+    is_shard: bool = False,
 ) -> Iterator[tuple[Utterance, Result]]:
-    """Pass results on; then fail with every bad file named, unless they are to be skipped."""
+    """Pass results on; then fail with every bad file named, unless they are to be skipped.
+
+    Only a shard of a job may skip them all.
+    """
     failures: dict[str, list[str]] = {}
     num_read = 0
     for utterance, result in results:
@@ -72,7 +77,7 @@ def without_failures(
         if skip_bad:
             log.warning("skipped %s: %s", utterance.key, result)
     count = sum(map(len, failures.values()))
-    if failures and not (skip_bad and num_read):
+    if failures and not (skip_bad and (num_read or is_shard)):
         lines = "".join(f"\n  {name_some(keys, 3)}: {cause}" for cause, keys in failures.items())
         remedy = "mend them, or go on without them with --skip-bad" if num_read else "mend them"
         raise LrtoolsError(
@@ -90,7 +95,13 @@ def try_to_measure(
     def of_recording(parts: list[Utterance]) -> list[tuple[Utterance, float | LrtoolsError]]:
         try:
             seconds = measure(parts[0].recording)
-            return [(part, max(0, (part.end or seconds) - part.start)) for part in parts]
+            return [
+                (
+                    part,
+                    past_the_end(part, seconds) or min(part.end or seconds, seconds) - part.start,
+                )
+                for part in parts
+            ]
         except LrtoolsError as error:
             return [(part, error) for part in parts]
 

@@ -68,6 +68,7 @@ class ModelContents:
     subsystems: tuple[Subsystem, ...]
     calibration: DurationFusion
     expected: dict[str, Any]  # The error that training foresaw
+    fingerprints: np.ndarray  # Of the training recordings
 
     def __post_init__(self) -> None:
         classifiers = [c for subsystem in self.subsystems for c in subsystem.classifiers]

@@ -36,6 +36,7 @@ class AnswerWriter:
         languages: Sequence[str],
     ) -> None:
         self.form, self.timed = form, timed
+        self._stems_repeat = len({Path(path).stem for path in paths}) < len(paths)
         self.top = top or (None if form == "json" else 3)
         self._path_width = min(max(4, *map(len, paths)), _LONGEST_PATH_COLUMN)
         self._language_width = max(len("none of these"), *map(len, languages))
@@ -105,7 +106,10 @@ class AnswerWriter:
         label, start, end = _printable(answer.language or "none"), span["start"], span["end"]
         if self.form == "audacity":
             return f"{start:.6f}\t{end:.6f}\t{label}"
-        name, confidence = _printable("_".join(Path(path).stem.split())), max(ranked.values())
+        name, confidence = (
+            _printable("_".join((path if self._stems_repeat else Path(path).stem).split())),
+            max(ranked.values()),
+        )
         times = [f"{start:.3f}", f"{end - start:.3f}"]
         return f"SPEAKER {name} 1 {' '.join(times)} <NA> <NA> {label} {confidence:.3f} <NA>"
 

@@ -68,6 +68,7 @@ def format_figures(name: str, figures: Figures) -> str:
         if "resampled" in figures
         else []
     )
+    note += [f"WARNING: {figures['warning']}."] if "warning" in figures else []
     return "\n\n".join([*map(format_table, tables), *note])
 
 

@@ -41,6 +41,12 @@ def note_input(path: str | os.PathLike[str]) -> None:
         ledger.inputs.setdefault(os.path.abspath(path), signature(path))
 
 
+def note_stream() -> None:
+    """What came from a stream cannot be checked later, so it gets a signature that never holds."""
+    for ledger in _open_ledgers:
+        ledger.inputs["-"] = (-1, -1)
+
+
 def note_output(path: str | os.PathLike[str]) -> None:
     """Call once a file is complete."""
     for ledger in _open_ledgers:

@@ -1,6 +1,8 @@
 """How many threads to use, and the one way in which work is spread over them."""
 
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -46,6 +48,35 @@ def set_num_threads(count: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
 
 
+class _OneBlasThread:
+    """A block in which BLAS keeps to one thread. Blocks may overlap, in any threads.
+
+    Our products are small, and BLAS's waiting threads crawl on a busy machine.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._depth, self._num_modules = threading.RLock(), 0, 0
+
+    def __enter__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            if not self._depth:
+                if self._num_modules != len(sys.modules):  # Looking for libraries is slow.
+                    self._controller, self._num_modules = ThreadpoolController(), len(sys.modules)
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
 def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, size)), [])
@@ -58,10 +89,8 @@ def ordered_map(
 
     BLAS gets one thread a call, so results do not depend on the number of threads.
     """
-    from threadpoolctl import threadpool_limits
-
     threads = num_threads()
-    with threadpool_limits(1):
+    with one_blas_thread:
         if threads == 1:
             yield from map(function, items)
             return

@@ -13,6 +13,7 @@ corpus= # a manifest, or any other corpus that prepare-data reads
 svm_mem=4G # memory for train-svm
 stage=1 # the first stage to run; finished work is skipped anyway
 stop_stage=99 # the last one
+unchecked=false # true: do not check that the stages before --stage are up to date
 nj= # parallel jobs; by default, as many as there are cores
 cmd= # the launcher; by default that of cmd.sh
 conf= # a folder of settings in place of the recipe's own
@@ -24,7 +25,7 @@ systems=(gumi_fix gumi_dep map_svm)
 ubm=$exp/ubm/final.ubm
 
 if stage 1 "data directories"; then
-  here "$exp" prepare prepare-data "${corpus:-corpus/manifest.tsv}" "$data"
+  here "$exp" prepare prepare-data --config "$conf/prepare.conf" "${corpus:-corpus/manifest.tsv}" "$data"
 fi
 
 if stage 2 "features"; then

@@ -15,12 +15,13 @@ allow_missing=false # true: run on the corpora and languages that are there
 svm_mem=6G # memory for train-svm, and for each job of the transform
 stage=1 # the first stage to run; finished work is skipped anyway
 stop_stage=99 # the last one
+unchecked=false # true: do not check that the stages before --stage are up to date
 nj= # parallel jobs; by default, as many as there are cores
 cmd= # the launcher; by default that of cmd.sh
 conf= # a folder of settings in place of the recipe's own
 work_dir= # where data/ and exp/ go; by default, beside this script
 parse_options 0 "$@"
-[[ -n $lre03 ]] || ((stage > 1)) || usage_error "give --lre03, and --callfriend"
+[[ -n $lre03 || $unchecked == true ]] || usage_error "give --lre03, and --callfriend"
 corpora=(--lre03 "$(absolute "$lre03")")
 for folder in ${callfriend[@]+"${callfriend[@]}"}; do corpora+=(--callfriend "$(absolute "$folder")"); done
 start_recipe lre03

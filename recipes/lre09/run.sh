@@ -19,12 +19,13 @@ allow_missing=false # true: run on the corpora and languages that are there
 svm_mem=16G # memory for train-svm
 stage=1 # the first stage to run; finished work is skipped anyway
 stop_stage=99 # the last one
+unchecked=false # true: do not check that the stages before --stage are up to date
 nj= # parallel jobs; by default, as many as there are cores
 cmd= # the launcher; by default that of cmd.sh
 conf= # a folder of settings in place of the recipe's own
 work_dir= # where data/ and exp/ go; by default, beside this script
 parse_options 0 "$@"
-if ((stage <= 1)) && [[ -z $lre09 || ${#train[@]} == 0 || ${#dev[@]} == 0 ]]; then
+if [[ $unchecked != true ]] && [[ -z $lre09 || ${#train[@]} == 0 || ${#dev[@]} == 0 ]]; then
   usage_error "give --train, --dev and --lre09"
 fi
 corpora=(--lre09 "$(absolute "$lre09")" ${key_columns:+--key-columns "$key_columns"})

@@ -23,6 +23,7 @@ parse_options 0 "$@"
 [[ -n $corpus ]] || usage_error "give --corpus"
 corpus=$(absolute "$corpus") out_of_set=$(absolute "$out_of_set") kaldi=$(absolute "$kaldi")
 start_recipe results
+unchecked=true
 sets=(eval telephone noisy)
 if [[ $debian == true ]]; then sets+=(debian); fi
 

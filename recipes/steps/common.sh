@@ -42,7 +42,7 @@ parse_options() {
     if grep -q "^$name=()" "$script"; then
       eval "$name+=(\"\$value\")"
     else
-      printf -v "$name" %s "$value"
+      eval "$name=\$value"
     fi
   done
   ((${#arguments[@]} == count)) || usage_error "expected $count arguments, not ${#arguments[@]}"
@@ -64,8 +64,12 @@ lock_folder() {
   lrtools lock 9 "$1"
 }
 
-# stage N TITLE: true if stage N is to run.
-stage() { ((stage <= $1 && $1 <= stop_stage)) && log "Stage $1: $2"; }
+# stage N TITLE: true if stage N's commands are to run. Before --stage they only check their work.
+stage() {
+  export LRTOOLS_SKIPPED_STAGE=
+  if (($1 > stop_stage)) || { (($1 < stage)) && [[ $unchecked == true ]]; }; then return 1; fi
+  if (($1 < stage)); then LRTOOLS_SKIPPED_STAGE=$1; else log "Stage $1: $2"; fi
+}
 
 # here DIR NAME COMMAND...: a light lrtools command, unless it is up to date.
 here() { lrtools step "$1/log/$2.log" "${@:3}"; }

@@ -129,7 +129,7 @@ def extract(
         with ExitStack() as stack:
             paths = [f"ark:{extracted.path(source, number)}" for source in sources]
             writers = [stack.enter_context(table_writer(path, Record("train"))) for path in paths]
-            for utterance, tables in without_failures(results, skip_bad):
+            for utterance, tables in without_failures(results, skip_bad, is_shard=True):
                 for write, arrays in zip(writers, tables, strict=True):
                     for view, array in zip(views[utterance.key], arrays, strict=True):
                         write(view.key(utterance.key), array)

@@ -76,16 +76,16 @@ def choose_pieces(
             rng.sample(own, len(own)) for own in rng.sample([*voices.values()], len(voices))
         ]
         queues[language] = filter(None, chain.from_iterable(zip_longest(*shuffled)))
-    chosen, left, spent = [], 3600 * max_hours, [(0.0, language) for language in queues]
-    while spent and left > 0:
+    chosen: list[Piece] = []
+    left, spent = 3600 * max_hours, [(0.0, language) for language in queues]
+    while spent and (left > 0 or len(chosen) < NUM_FOLDS * len(queues)):
         so_far, language = heapq.heappop(spent)
         if piece := next(queues[language], None):
             chosen.append(piece)
             left -= piece.cost
             heapq.heappush(spent, (so_far + piece.cost, language))
-    if (total := sum(len(own) for voices in by_voice.values() for own in voices.values())) > len(
-        chosen
-    ):
+    total = sum(len(own) for voices in by_voice.values() for own in voices.values())
+    if total > len(chosen):
         log.info(
             "sampled %d of %d pieces (%.1f of %.1f hours), evenly by language and speaker; "
             "--max-hours sets the budget",

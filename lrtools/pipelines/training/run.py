@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from lrtools.corpora.clip import Clip, with_unique_keys
+from lrtools.corpora.groups import fingerprints
 from lrtools.corpora.layouts import read_corpus
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.features.augment import parse_changes
@@ -21,7 +22,7 @@ from lrtools.formats.shipped import read_preset
 from lrtools.jobs.lock import lock
 from lrtools.jobs.stamps import run_unless_done
 from lrtools.neural.hub import load_encoder, require_extra
-from lrtools.pipelines.corpus import measure_clips
+from lrtools.pipelines.corpus import describe_corpus, measure_clips, warn_of_leaks
 from lrtools.pipelines.training.extraction import (
     NARROW_RATE,
     WIDE_RATE,
@@ -59,7 +60,9 @@ def _read_clips(corpus: str, options: TrainingOptions) -> tuple[list[Clip], tupl
     """The clips to train on, which never include the eval rows; and their languages."""
 
     def not_eval(name: str) -> list[Clip]:
-        return [clip for clip in read_corpus(name, options.allow_commands) if clip.split != "eval"]
+        listed = read_corpus(name, options.allow_commands)
+        warn_of_leaks([c if c.split == "eval" else replace(c, split="train") for c in listed], {})
+        return [clip for clip in listed if clip.split != "eval"]
 
     clips = not_eval(corpus)
     languages = tuple(sorted({clip.language for clip in clips}))
@@ -99,7 +102,10 @@ def _settle(
             one = change(
                 one, encoder=load_encoder(change(named, sample_rate=max(rates)), options.device)[1]
             )
-        settled.append(change(one, ubm=change(one.ubm, seed=one.ubm.seed + options.seed)))
+        seeded = {name: part for name in ("ubm", "ivector", "svm") if (part := getattr(one, name))}
+        settled.append(
+            change(one, **{n: change(p, seed=p.seed ^ options.seed) for n, p in seeded.items()})
+        )
     return settled, max(rates)
 
 
@@ -152,6 +158,7 @@ def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) ->
     clips, languages = _read_clips(corpus, options)
     classes = (*languages, OTHER) if options.out_of_set else languages
     clips, seconds = measure_clips(clips, options.skip_bad)
+    log.info("training on:\n%s", describe_corpus(clips, seconds))
     pieces = choose_pieces(clips, seconds, preset.augment, options.max_hours, options.seed)
     announce_needs(pieces, preset.subsystem, work)
 
@@ -169,19 +176,21 @@ def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) ->
 
     log.info("calibrating on held-out scores")
     held_out = np.concatenate([one.held_out for one in trained], axis=1)
-    named = np.mean(
-        [bool(piece.clip.speaker) for piece in pieces if piece.clip.language in languages]
-    )
+    named: dict[str, list[bool]] = defaultdict(list)
+    for piece in pieces:
+        named[piece.clip.language].append(bool(piece.clip.speaker))
+    speakers_known = all(np.mean(named[language]) >= _SHARE_WITH_SPEAKERS for language in languages)
     calibration, expected = calibrate_and_forecast(
-        rows, held_out, languages, bool(named >= _SHARE_WITH_SPEAKERS), options.seed
+        rows, held_out, languages, speakers_known, options.seed
     )
     window = max(
         float(np.percentile(rows.speech_seconds[rows.is_whole], _WINDOW_PERCENTILE)),
         _SHORTEST_WINDOW,
     )
+    heard = np.unique(fingerprints([piece.clip for piece in pieces]))
     parts = tuple(one.subsystem for one in trained)
     return ModelContents(
-        languages, bool(options.out_of_set), detector, window, parts, calibration, expected
+        languages, bool(options.out_of_set), detector, window, parts, calibration, expected, heard
     )
 
 
@@ -212,4 +221,6 @@ def train_model(corpus: str, output: str, options: TrainingOptions) -> ModelCont
         finally:
             if not options.work_dir and (finished or not any(work.glob("features/*.ark"))):
                 shutil.rmtree(work, ignore_errors=True)
+            elif not finished:
+                log.info("the work so far is in %s; the same command resumes it", work)
     return model

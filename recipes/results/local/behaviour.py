@@ -45,7 +45,7 @@ def confidence(model, samples, truths):
         [answer.language == truth for answer, truth in zip(answers, truths, strict=True)]
     )
     stated = np.mean([max(answer.probabilities.values(), default=0) for answer in answers])
-    return f"{100 * right:.1f} % right of {len(answers)}, at a mean top probability of {100 * stated:.1f} %"
+    return f"{100 * right:.1f} % of {len(answers)} right; mean top probability {100 * stated:.1f} %"
 
 
 def train_on_long_recordings(clips, audio, folder):
@@ -97,7 +97,8 @@ def made_up_labels(clips, folder):
 def open_set(corpus, others, model):
     command = ["lrtools", "evaluate", "--quiet", "--json", "--out-of-set", others, model, corpus]
     figures = json.loads(subprocess.check_output(command))
-    return f"open-set Cavg {100 * figures['open_set']['cavg']:.1f} %, closed-set {100 * figures['cavg']:.1f} %"
+    opened, closed = 100 * figures["open_set"]["cavg"], 100 * figures["cavg"]
+    return f"Open-set Cavg {opened:.1f} %; closed-set {closed:.1f} %"
 
 
 def main(corpus, model_path, folder, others=None):
