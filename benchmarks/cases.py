@@ -8,7 +8,7 @@ from benchmarks.measure import Bench
 
 PEER = f"python '{ROOT}/benchmarks/peers.py'"
 KALDI_FRONT_END = """
-    compute-mfcc-feats --sample-frequency=8000 --frame-length=20 --num-ceps=7 --dither=0 scp:{0}/wav.scp ark:out.mfcc
+    compute-mfcc-feats --sample-frequency=8000 --frame-length=20 --num-ceps=7 --dither={1} scp:{0}/wav.scp ark:out.mfcc
     compute-vad ark:out.mfcc ark:out.vad
     apply-cmvn-sliding --center=true ark:out.mfcc ark:- | add-deltas-sdc ark:- ark:- |
       select-voiced-frames ark:- ark,s,cs:out.vad ark:out.ark"""
@@ -21,7 +21,8 @@ def features(bench: Bench) -> None:
     inputs.make_audio(bench)
     for shape in SHAPES:
         peers = {
-            "Kaldi": KALDI_FRONT_END.format(shape),
+            "Kaldi, as lre07 runs it": KALDI_FRONT_END.format(shape, 1),
+            "Kaldi, with no dither": KALDI_FRONT_END.format(shape, 0),
             "python_speech_features": f"{PEER} speech_features {shape}/wav.scp out.ark",
         }
         bench.compare(f"`compute-sdc`, 3 h as {shape} files", f"compute-sdc {shape} out.ark", peers)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lrtools.runtime.threads import THREAD_VARIABLES
 
-_REPEAT_WITHIN_SECONDS = 4
+_REPEAT_WITHIN_SECONDS = 3
 _MOST_REPEATS = 5
 
 

@@ -16,6 +16,7 @@ from lrtools.formats.utterance import Recording, Utterance
 from lrtools.recogniser.decision import Decider, Identification, Segment
 from lrtools.recogniser.model import KIND, ModelContents
 from lrtools.recogniser.scorer import Scorer
+from lrtools.runtime.memory import keep_freed_memory
 from lrtools.runtime.threads import one_blas_thread
 from lrtools.settings import MAX_HOURS, SWITCH_COST
 
@@ -46,6 +47,7 @@ class Model:
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
+        keep_freed_memory()
 
     @property
     def languages(self) -> tuple[str, ...]:

@@ -10,6 +10,8 @@ import click
 
 from lrtools.commands.config import expand_booleans, load_config
 from lrtools.errors import LrtoolsError
+from lrtools.runtime.memory import keep_freed_memory
+from lrtools.runtime.processes import allow_forking
 from lrtools.runtime.threads import set_num_threads, usable_cores
 
 _CONTEXT = {"show_default": True, "help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -80,6 +82,8 @@ class Command(click.Command):
         shared = {option.name: ctx.params.pop(option.name or "", None) for option in self._shared}
         if "num_threads" in shared:
             set_num_threads(shared["num_threads"] or usable_cores())
+        allow_forking()
+        keep_freed_memory()
         _start_logging(ctx.command_path.removeprefix("lrtools "), bool(shared.get("quiet")))
         for stop in _STOP_SIGNALS:
             if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup

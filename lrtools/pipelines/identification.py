@@ -7,7 +7,7 @@ from lrtools.audio.find import find_audio
 from lrtools.errors import LrtoolsError
 from lrtools.recogniser.decision import Identification
 from lrtools.report.answers import Answers
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.processes import map_over_files
 
 
 def expand_folders(arguments: Sequence[str]) -> list[str]:
@@ -30,4 +30,4 @@ def answer_all(
         except LrtoolsError as error:
             return error
 
-    return ordered_map(of_one, paths, batch=1 + min(len(paths) // 64, 7))
+    return map_over_files(of_one, paths, paths)

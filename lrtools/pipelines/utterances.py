@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -12,8 +13,8 @@ from lrtools.audio.mono import mono_blocks, past_the_end
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.utterance import Utterance, by_recording
+from lrtools.runtime.processes import map_over_files
 from lrtools.runtime.progress import progress
-from lrtools.runtime.threads import ordered_map
 
 Result = TypeVar("Result")
 
@@ -26,6 +27,25 @@ def listed_utterances(wavs: str, channel: int | None) -> list[Utterance]:
     if channel is None:
         return utterances
     return [replace(u, channel=channel) if u.channel is None else u for u in utterances]
+
+
+def _map_recordings(
+    function: Callable[[list[Utterance]], list[Result | LrtoolsError]],
+    utterances: Sequence[Utterance],
+    label: str | None,
+) -> Iterator[tuple[Utterance, Result | LrtoolsError]]:
+    """`function` takes the utterances of one recording; its failure is that of them all."""
+
+    def guarded(parts: list[Utterance]) -> list[Result | LrtoolsError]:
+        try:
+            return function(parts)
+        except LrtoolsError as error:
+            return [error] * len(parts)
+
+    groups = by_recording(utterances)
+    results = map_over_files(guarded, groups, [parts[0].recording.location for parts in groups])
+    pairs = zip(chain.from_iterable(groups), chain.from_iterable(results), strict=True)
+    return progress(pairs, label, len(utterances)) if label else pairs
 
 
 def map_utterances(
@@ -42,19 +62,26 @@ def map_utterances(
         except LrtoolsError as error:
             return error
 
-    def of_recording(parts: list[Utterance]) -> list[tuple[Utterance, Result | LrtoolsError]]:
-        try:
-            with open_sound(parts[0].recording) as sound:
-                wanted = sum((part.end or sound.seconds) - part.start for part in parts)
-                overlapping = len(parts) > 1 and wanted > 1.01 * sound.seconds  # As a call's sides
-                source = sound.in_memory() if overlapping else sound
-                return [(part, of_one(part, source)) for part in parts]
-        except LrtoolsError as error:
-            return [(part, error) for part in parts]
+    def of_recording(parts: list[Utterance]) -> list[Result | LrtoolsError]:
+        with open_sound(parts[0].recording) as sound:
+            wanted = sum((part.end or sound.seconds) - part.start for part in parts)
+            overlapping = len(parts) > 1 and wanted > 1.01 * sound.seconds  # As a call's sides
+            source = sound.in_memory() if overlapping else sound
+            return [of_one(part, source) for part in parts]
 
-    results = ordered_map(of_recording, by_recording(utterances))
-    flat = (pair for pairs in results for pair in pairs)
-    return progress(flat, label, len(utterances)) if label else flat
+    return _map_recordings(of_recording, utterances, label)
+
+
+def try_to_measure(
+    utterances: Sequence[Utterance],
+) -> Iterator[tuple[Utterance, float | LrtoolsError]]:
+    """Each utterance with its seconds, from its recording's header, or with its error."""
+
+    def of_recording(parts: list[Utterance]) -> list[float | LrtoolsError]:
+        seconds = measure(parts[0].recording)
+        return [past_the_end(u, seconds) or min(u.end or seconds, seconds) - u.start for u in parts]
+
+    return _map_recordings(of_recording, utterances, "headers")
 
 
 def without_failures(
@@ -85,25 +112,3 @@ def without_failures(
         )
     if failures:
         log.warning("skipped %d of %d utterances as unreadable", count, count + num_read)
-
-
-def try_to_measure(
-    utterances: Sequence[Utterance],
-) -> Iterator[tuple[Utterance, float | LrtoolsError]]:
-    """Each utterance with its seconds, from its recording's header, or with its error."""
-
-    def of_recording(parts: list[Utterance]) -> list[tuple[Utterance, float | LrtoolsError]]:
-        try:
-            seconds = measure(parts[0].recording)
-            return [
-                (
-                    part,
-                    past_the_end(part, seconds) or min(part.end or seconds, seconds) - part.start,
-                )
-                for part in parts
-            ]
-        except LrtoolsError as error:
-            return [(part, error) for part in parts]
-
-    results = ordered_map(of_recording, by_recording(utterances), batch=16)
-    return progress((pair for pairs in results for pair in pairs), "headers", len(utterances))

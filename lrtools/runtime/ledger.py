@@ -51,3 +51,10 @@ def note_output(path: str | os.PathLike[str]) -> None:
     """Call once a file is complete."""
     for ledger in _open_ledgers:
         ledger.outputs[os.path.abspath(path)] = signature(path)
+
+
+def merge(other: Ledger) -> None:
+    """Take over the notes of a worker process."""
+    for ledger in _open_ledgers:
+        ledger.inputs.update(other.inputs)
+        ledger.outputs.update(other.outputs)

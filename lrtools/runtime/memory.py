@@ -36,3 +36,11 @@ def require_memory(count: float, what: str) -> None:
 
 def describe_bytes(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has seen a block this large freed, it keeps smaller ones for reuse.
+
+    Otherwise each utterance's arrays come as fresh pages, which costs a quarter of the time.
+    """
+    bytes(30 << 20)

@@ -1,4 +1,4 @@
-"""How many threads to use, and the one way in which work is spread over them."""
+"""How many threads to use, and how work is spread over them."""
 
 import os
 import sys
@@ -7,7 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -82,28 +85,37 @@ def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     return iter(lambda: list(islice(remaining, size)), [])
 
 
+def in_order(
+    pool: "Executor", function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """Map over a pool, with only a few items under way at a time, and shut it down."""
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * num_threads():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=not pending, cancel_futures=True)
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
-    """Map over threads, in order, holding only a few batches of items at a time.
+    """Map over threads, in order.
 
     BLAS gets one thread a call, so results do not depend on the number of threads.
     """
-    threads = num_threads()
     with one_blas_thread:
-        if threads == 1:
+        if num_threads() == 1:
             yield from map(function, items)
             return
-        from concurrent.futures import Future, ThreadPoolExecutor
+        from concurrent.futures import ThreadPoolExecutor
 
-        pending: deque[Future[list[Result]]] = deque()
-        pool = ThreadPoolExecutor(threads)
-        try:
-            for chunk in in_batches(items, batch):
-                pending.append(pool.submit(list, map(function, chunk)))
-                if len(pending) > 2 * threads:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        pool = ThreadPoolExecutor(num_threads())
+        for done in in_order(
+            pool, lambda some: list(map(function, some)), in_batches(items, batch)
+        ):
+            yield from done
