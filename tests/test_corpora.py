@@ -13,7 +13,7 @@ from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.nist.lre09 import target_name
 from lrtools.errors import LrtoolsError
 from lrtools.formats.data_dir import read_utterances
-from lrtools.formats.lists import read_labels, read_list
+from lrtools.formats.lists import decode_text, read_labels, read_list
 
 
 @pytest.fixture
@@ -283,3 +283,12 @@ def test_val_and_dev_can_be_people(lay_out):
 def test_times_in_milliseconds_are_refused(cli, lay_out):
     lay_out("a.wav", **{"m.csv": "path,language,start,end\na.wav,x,0,900"})
     assert "lasts 1.00 s" in cli("prepare-data m.csv data", status=1).stderr
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cs", "Cn"], exclude_characters="\0\ufeff")),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_unicode_text_is_never_taken_for_another_encoding(text, encoding):
+    text = f"a −1.25 {text}"
+    assert decode_text(text.encode(encoding), "test") == text

@@ -139,3 +139,12 @@ def test_semicolons_decimal_commas_and_a_header_in_the_key(cli, tmp_path):
         "Utt;Language\n" + (tmp_path / "key").read_text().replace(" ", ";")
     )
     assert cli("eval-eer --json s.tsv key").stdout == clean
+
+
+def test_quoted_cells_and_columns_in_another_order_and_case(cli, tmp_path):
+    clean = cli("eval-eer --json s.tsv key").stdout
+    rows = [line.split()[::-1] for line in SCORES.replace("farsi", "FARSI").splitlines()]
+    (tmp_path / "s.tsv").write_text(
+        "".join('"' + '","'.join(row) + '",\n' for row in rows) + ",,,,"
+    )
+    assert cli("eval-eer --json s.tsv key").stdout == clean

@@ -28,6 +28,6 @@ def centre(vectors: np.ndarray) -> np.ndarray:
 
     With a free bias this changes no score, and it keeps float32 products accurate.
     """
-    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    mean = vectors.mean(axis=0)  # Its rounding does not matter, as long as the bias uses the same.
     vectors -= mean
     return mean

@@ -10,7 +10,7 @@ import click
 
 from lrtools.commands.config import expand_booleans, load_config
 from lrtools.errors import LrtoolsError
-from lrtools.runtime.memory import keep_freed_memory
+from lrtools.runtime.memory import collect_garbage_rarely, keep_freed_memory
 from lrtools.runtime.processes import allow_forking
 from lrtools.runtime.threads import set_num_threads, usable_cores
 
@@ -84,6 +84,7 @@ class Command(click.Command):
             set_num_threads(shared["num_threads"] or usable_cores())
         allow_forking()
         keep_freed_memory()
+        collect_garbage_rarely()
         _start_logging(ctx.command_path.removeprefix("lrtools "), bool(shared.get("quiet")))
         for stop in _STOP_SIGNALS:
             if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup

@@ -9,17 +9,16 @@ from pathlib import Path
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.files import AnyPath, open_input, open_output
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER = re.compile(r"(?i)(utt|utterance|id|segment) (lang|language|label|group|fold|speaker)")
 
 
 def decode_text(data: bytes, name: AnyPath) -> str:
     from charset_normalizer import from_bytes
 
-    # Lists of ids look like noise to the detector, so no amount of noise rules a decoding out.
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
-    text = "\0" if match is None else str(match)
+    # Lists of ids look like noise to the detector, so the first encoding that fits wins.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    text = next((str(m) for e in _ENCODINGS for m in matches if e in m.could_be_from_charset), "\0")
     if "\0" in text:
         raise LrtoolsError(f"{name} is not text; check the order of the files, or save it as UTF-8")
     return text
@@ -86,16 +85,21 @@ def labels_of(utterances: Sequence[str], path: AnyPath) -> list[str]:
 def read_languages(path: AnyPath) -> dict[str, str]:
     """An `utt2lang` file."""
     languages = read_labels(path)
+    if not languages:
+        raise LrtoolsError(f"{path} is empty; give each utterance a line with its language")
     require_distinct(set(languages.values()), path)
     return languages
+
+
+def folded(language: str) -> str:
+    return unicodedata.normalize("NFKC", language).casefold()
 
 
 def require_distinct(languages: Iterable[str], name: AnyPath) -> None:
     """Refuse two spellings of what is surely one language."""
     spellings: dict[str, str] = {}
     for language in sorted(languages):
-        folded = unicodedata.normalize("NFKC", language).casefold()
-        if (other := spellings.setdefault(folded, language)) != language:
+        if (other := spellings.setdefault(folded(language), language)) != language:
             raise LrtoolsError(f"{name} has both '{other}' and '{language}'; use one spelling")
 
 

@@ -1,5 +1,6 @@
 """Score tables: tab-separated text with a row an utterance and a column a language."""
 
+import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ import numpy as np
 
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.files import AnyPath, is_stream
-from lrtools.formats.lists import numbered_lines, read_text, require_distinct
+from lrtools.formats.lists import folded, numbered_lines, read_text
 from lrtools.formats.record import Lineage, Record, open_recorded_output, read_lineage
 
 _FORMULA = re.compile(
@@ -51,31 +52,41 @@ class Scores:
         return self.values[np.ix_(*positions)]
 
 
-def read_scores(path: AnyPath) -> Scores:
+def _cells(line: str, delimiter: str) -> list[str]:
+    """A spreadsheet may quote cells, pad them, and add empty ones at the end."""
+    if '"' in line:
+        line = "\t".join(next(csv.reader([line], delimiter=delimiter)))
+    return (line if delimiter == "\t" else line.replace(delimiter, " ")).split()
+
+
+def read_scores(path: AnyPath, spellings: Iterable[str] = ()) -> Scores:
+    """A language that differs from one of `spellings` only by case takes that spelling."""
     text = read_text(path)
-    lineage = read_lineage(path, refuse_cut=not text.endswith("\n"))
-    if re.match(r"(?i)\s*utt\s*;", text):  # A spreadsheet that writes these has decimal commas.
-        text = re.sub(r"(?<=\d),(?=[\deE+-]+(?:[;\s]|$))", ".", text).replace(";", "\t")
-    elif re.match(r"(?i)\s*utt\s*,", text):
-        text = text.replace(",", "\t")
-    lines = numbered_lines(text)
+    lineage, lines = read_lineage(path, refuse_cut=not text.endswith("\n")), numbered_lines(text)
     number, header = next(lines, (1, ""))
-    separator = "\t" if "\t" in header else None
-    first, *languages = [_unescape(name.strip()) for name in header.split(separator)] or [""]
-    if first.lower() != "utt" or not languages or not all(languages):
+    delimiter = next((mark for mark in "\t;," if mark in header), " ")
+    names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
+    names = [_unescape(name) for name in names if name]
+    if len(names) < 2 or "utt" not in (lower := [name.lower() for name in names]):
         raise LrtoolsError(
             f"{path}, line {number}: expected the header 'utt' and the language names, separated "
             f"by tabs, but found '{header[:80]}'; start the file with that header"
         )
-    if len(set(languages)) < len(languages):
+    del names[key_column := lower.index("utt")]
+    spelt = {folded(name): name for name in spellings}
+    languages = [spelt.get(folded(name), name) for name in names]
+    if len(set(map(folded, languages))) < len(languages):
         raise LrtoolsError(f"{path}, line {number}: a language has two columns; remove one")
-    require_distinct(languages, path)
 
     rows: dict[str, np.ndarray] = {}
     for number, line in lines:
-        utterance, *fields = line.split()
-        try:
-            row = np.array(fields, np.float64)
+        if not (fields := _cells(line, delimiter)):
+            continue
+        utterance = _unescape(fields.pop(min(key_column, len(fields) - 1)))
+        try:  # A spreadsheet that writes semicolons has decimal commas.
+            row = np.array(
+                [f.replace(",", ".") for f in fields] if delimiter == ";" else fields, float
+            )
         except ValueError:
             row = np.array([np.nan])
         if len(row) != len(languages) or not np.isfinite(row).all():
@@ -83,7 +94,7 @@ def read_scores(path: AnyPath) -> Scores:
                 f"{path}, line {number}: {utterance} needs {len(languages)} finite numbers, "
                 f"written as in -1.25, but has '{' '.join(fields)[:80]}'; correct the row"
             )
-        if rows.setdefault(_unescape(utterance), row) is not row:
+        if rows.setdefault(utterance, row) is not row:
             raise LrtoolsError(f"{path}, line {number}: {utterance} has two rows; remove one")
     if not rows:
         raise LrtoolsError(f"{path} has no rows; check the command that made it")

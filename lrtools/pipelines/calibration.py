@@ -45,7 +45,8 @@ def train_calibration(
     groups_path: str | None,
     folds_path: str | None,
 ) -> None:
-    systems, key = [read_scores(path) for path in score_paths], read_languages(key_path)
+    key = read_languages(key_path)
+    systems = [read_scores(path, set(key.values())) for path in score_paths]
     languages = sorted(systems[0].languages)
     if len(languages) < 2:
         raise LrtoolsError(f"{score_paths[0]} has one language; calibration needs at least two")
@@ -118,7 +119,7 @@ def apply_calibration(
             f"{path} fuses {calibration.num_systems} system(s), but {len(score_paths)} score "
             "file(s) are given; list them as for 'calibrate train', and then the output"
         )
-    systems = [read_scores(score_path) for score_path in score_paths]
+    systems = [read_scores(score_path, calibration.languages) for score_path in score_paths]
     for number, (system, lineage) in enumerate(
         zip(systems, stored.lineage["systems"], strict=True), 1
     ):

@@ -42,7 +42,8 @@ def check_languages(
 def read_outcome(
     scores_path: str, key_path: str, groups: str | None, utt2spk: str | None
 ) -> Outcome:
-    scores, key = read_scores(scores_path), read_languages(key_path)
+    key = read_languages(key_path)
+    scores = read_scores(scores_path, set(key.values()))
     utterances, languages = sorted(key), sorted(scores.languages)
     truths = [key[utterance] for utterance in utterances]
     llrs = scores.select(utterances, languages, key_path)

@@ -1,5 +1,7 @@
-"""How much memory this process may use."""
+"""How much memory this process may use, and how it reuses it."""
 
+import atexit
+import gc
 import os
 import resource
 from pathlib import Path
@@ -44,3 +46,9 @@ def keep_freed_memory() -> None:
     Otherwise each utterance's arrays come as fresh pages, which costs a quarter of the time.
     """
     bytes(30 << 20)
+
+
+def collect_garbage_rarely() -> None:
+    """Imports and long lists make many objects and few cycles; scanning them is a waste."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
