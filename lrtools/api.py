@@ -74,10 +74,8 @@ class Model:
         ):
             raise LrtoolsError("channel and offset start from 0, and max_speech must be above 0")
         recording = Recording("" if isinstance(audio, np.ndarray) else os.fspath(audio))
-        part, own_rate = (
-            Utterance("the offset", recording, offset, None, channel),
-            self._scorer.model.sample_rate,
-        )
+        part = Utterance("the offset", recording, offset, None, channel)
+        own_rate = self._scorer.model.sample_rate
         with one_blas_thread, ExitStack() as stack:
             if isinstance(audio, np.ndarray):
                 sound = _array_sound(audio, rate)

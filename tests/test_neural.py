@@ -65,10 +65,8 @@ def test_batching_changes_nothing_and_long_speech_is_covered(encoder):
 def test_a_gpu_gives_the_same_vectors(encoder):
     if not sys.modules["torch"].cuda.is_available():
         pytest.skip("needs a GPU")
-    on_gpu, clips = (
-        load_encoder(EncoderSettings(TINY, layers="2,3"), "cuda")[0],
-        [SPEECH[:20000], SPEECH],
-    )
+    on_gpu = load_encoder(EncoderSettings(TINY, layers="2,3"), "cuda")[0]
+    clips = [SPEECH[:20000], SPEECH]
     assert relative_error(embed(on_gpu, clips), embed(encoder, clips)) < 1e-2
 
 

@@ -30,11 +30,9 @@ def planted_stats(rng, gmm, shifts, frames=40):
 @pytest.mark.parametrize("kernel", ["kl", "gumi"])
 @pytest.mark.parametrize("relevance", ["fixed", "by duration", "from phi"])
 def test_supervectors_match_the_plain_formulas(cli, system, tmp_path, kernel, relevance):
-    ubm, stats, gmm = (
-        system / "final.ubm",
-        system / "dev_stats.scp",
-        read_ubm(system / "final.ubm").model,
-    )
+    ubm = system / "final.ubm"
+    stats = system / "dev_stats.scp"
+    gmm = read_ubm(system / "final.ubm").model
     option = {
         "fixed": "--relevance 10",
         "by duration": "--relevance 10 --reference-frames 100",

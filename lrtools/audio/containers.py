@@ -114,10 +114,8 @@ def from_ffmpeg(source: str | io.BytesIO, name: str, is_chain: bool = False) -> 
     if isinstance(source, str):
         arguments, piped = [*arguments, "-i", f"file:{source}"], b""
     else:
-        arguments, piped = (
-            [*arguments, "-read_ahead_limit", "-1", "-i", "cache:pipe:0"],
-            source.getvalue(),
-        )
+        arguments = [*arguments, "-read_ahead_limit", "-1", "-i", "cache:pipe:0"]
+        piped = source.getvalue()
     arguments += ["-vn", "-c:a", "pcm_f32le", "-f", "wav", "-"]
     result = subprocess.run(arguments, input=piped, capture_output=True)
     if result.returncode or b"ended prematurely" in result.stderr:

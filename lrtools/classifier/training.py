@@ -47,12 +47,10 @@ class ClassifierTrainer:
         labels: np.ndarray,
         settings: ClassifierSettings,
     ) -> None:
-        self.vectors, self.languages, self.labels, self.settings = (
-            vectors,
-            languages,
-            labels,
-            settings,
-        )
+        self.vectors = vectors
+        self.languages = languages
+        self.labels = labels
+        self.settings = settings
         self.solver = choose_solver(len(vectors), vectors.shape[1], settings)
         self._mean, self._unit = centre(vectors), np.float32(1)
         if isinstance(settings, SvmSettings):

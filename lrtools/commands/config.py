@@ -8,8 +8,8 @@ import click
 from lrtools.errors import LrtoolsError
 
 
-def _options(command: click.Command) -> dict[str, click.Option]:
-    options = (param for param in command.params if isinstance(param, click.Option))
+def options_by_flag(params: list[click.Parameter]) -> dict[str, click.Option]:
+    options = (param for param in params if isinstance(param, click.Option))
     return {name: option for option in options for name in option.opts + option.secondary_opts}
 
 
@@ -19,7 +19,7 @@ def _flag_value(option: click.Option, name: str, text: str) -> bool:
 
 def expand_booleans(command: click.Command, arguments: list[str]) -> list[str]:
     """Rewrite `--vad=false` as `--no-vad`."""
-    options = _options(command)
+    options = options_by_flag(command.params)
     expanded = []
     for argument in arguments:
         name, equals, text = argument.partition("=")
@@ -35,7 +35,7 @@ def expand_booleans(command: click.Command, arguments: list[str]) -> list[str]:
 def _parse_line(context: click.Context, line: str) -> tuple[str, object]:
     name, *values = re.split(r"\s*=\s*|\s+", line, maxsplit=1)
     name = name.replace("_", "-")
-    options = _options(context.command)
+    options = options_by_flag(context.command.params)
     options.pop("--config")
     if name not in options:
         guess = "".join(difflib.get_close_matches(name, options, n=1))

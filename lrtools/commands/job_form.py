@@ -1,21 +1,45 @@
 """Kaldi's form for launchers: `[options] [JOB=1:N] LOG COMMAND...`."""
 
+import re
+
 import click
+from click.core import augment_usage_errors
 
 from lrtools.commands.base import Command
+from lrtools.commands.config import options_by_flag
 from lrtools.jobs.array import RANGE, JobArray, join_command
 from lrtools.runtime.shards import MAX_SHARDS
 
 _SBATCH_FLAGS = {"--exclusive", "--hold", "-H", "--no-requeue", "--requeue", "--oversubscribe"}
 
 
+def _takes_value(word: str, following: str, option: click.Option | None) -> bool:
+    """For an option of sbatch's, which we do not know, the words themselves must tell."""
+    if "=" in word:
+        return False
+    if option:
+        return not option.is_flag
+    is_whole = word in _SBATCH_FLAGS or (not word.startswith("--") and len(word) > 2)
+    return not (is_whole or following.startswith("-") or RANGE.fullmatch(following))
+
+
+def _array(job_range: re.Match[str] | None, log: str, words: list[str]) -> JobArray:
+    if not job_range:
+        return JobArray(None, range(1, 2), log, join_command(words))
+    variable, first = job_range[1], int(job_range[2])
+    numbers = range(first, int(job_range[3] or first) + 1)
+    if first < 1 or not 0 < numbers.stop - first <= MAX_SHARDS:
+        raise click.UsageError(f"{job_range[0]}: count up from 1, to at most {MAX_SHARDS} tasks")
+    if len(numbers) > 1 and variable not in log:
+        raise click.UsageError(f"put {variable} in the log's name, so that each task has its own")
+    return JobArray(variable, numbers, log, join_command(words))
+
+
 class JobCommand(Command):
     """Passes its callback `array` and the `words` of the command, and any `other_options`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        options = {
-            name: p for p in self.get_params(ctx) if isinstance(p, click.Option) for name in p.opts
-        }
+        known = options_by_flag(self.get_params(ctx))
         own: list[str] = []
         others: list[str] = []
         job_range, rest = None, list(args)
@@ -24,41 +48,17 @@ class JobCommand(Command):
             if not word.startswith("-"):
                 job_range = RANGE.fullmatch(word)
                 continue
-            option = options.get(word.partition("=")[0])
-            if option:
-                has_value = not option.is_flag and "=" not in word
-            else:
-                following = rest[0] if rest else "-"
-                attached = "=" in word or (not word.startswith("--") and len(word) > 2)
-                has_value = not (
-                    attached
-                    or word in _SBATCH_FLAGS
-                    or following.startswith("-")
-                    or RANGE.fullmatch(following)
-                )
-            (own if option else others).extend(
-                [word, rest.pop(0)] if has_value and rest else [word]
-            )
+            option = known.get(word.partition("=")[0])
+            value = [rest.pop(0)] if rest and _takes_value(word, rest[0], option) else []
+            (own if option else others).extend([word, *value])
 
         remaining = super().parse_args(ctx, own)
-        if ctx.resilient_parsing:
-            return remaining
-        if len(rest) < 2:
-            raise click.UsageError("give a log file, and then the command", ctx)
-        variable, numbers = None, range(1, 2)
-        if job_range:
-            variable, first = job_range[1], int(job_range[2])
-            numbers = range(first, int(job_range[3] or first) + 1)
-            if first < 1 or not numbers or numbers.stop - first > MAX_SHARDS:
-                raise click.UsageError(
-                    f"{job_range[0]}: count up from 1, to at most {MAX_SHARDS} tasks", ctx
-                )
-            if len(numbers) > 1 and variable not in rest[0]:
-                raise click.UsageError(
-                    f"put {variable} in the log's name, so that each task has its own", ctx
-                )
-        array = JobArray(variable, numbers, rest[0], join_command(rest[1:]))
-        ctx.params.update(array=array, words=rest[1:], other_options=tuple(others))
+        if not ctx.resilient_parsing:
+            with augment_usage_errors(ctx):
+                if len(rest) < 2:
+                    raise click.UsageError("give a log file, and then the command")
+                array = _array(job_range, rest[0], rest[1:])
+            ctx.params.update(array=array, words=rest[1:], other_options=tuple(others))
         return remaining
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:

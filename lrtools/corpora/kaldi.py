@@ -54,9 +54,8 @@ def _wav_value(recording: Recording) -> str:
         return f"{location} |"
     if len(location.splitlines()) > 1 or re.search("[\n\r\ud800-\udfff]", location):
         raise LrtoolsError(f"{location!a} cannot be written in a list; rename the file")
-    if (
-        location.endswith("|") or location[-1].isspace()
-    ):  # As it stands, it would be run as a command, or trimmed.
+    # As it stands, such a name would be run as a command, or trimmed.
+    if location.endswith("|") or location[-1].isspace():
         return f"cat {shlex.quote(os.path.abspath(location))} |"
     return os.path.abspath(location)
 

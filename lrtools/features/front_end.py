@@ -43,10 +43,8 @@ class FrontEnd:
     filterbank: np.ndarray  # Stored with a model, which then need not import what computes it
 
     def __post_init__(self) -> None:
-        if self.filterbank.shape != (
-            frame_sizes(self.settings)[2] // 2 + 1,
-            self.settings.num_mel_bins,
-        ):
+        *_, fft_size = frame_sizes(self.settings)
+        if self.filterbank.shape != (fft_size // 2 + 1, self.settings.num_mel_bins):
             raise ValueError("the filterbank does not fit the settings")
 
     @classmethod

@@ -46,7 +46,10 @@ def _read_size(stream: BinaryIO) -> int:
 def _read_values(stream: BinaryIO, dtype: str, *shape: int) -> np.ndarray:
     if min(shape) < 0 or max(shape[0], shape[-1], math.prod(shape)) > MAX_VALUES:
         raise ArkError(f"a header claims the size {shape}; the limit is {MAX_VALUES:,} values")
-    values = np.empty(shape, dtype)
+    try:
+        values = np.empty(shape, dtype)
+    except MemoryError as error:
+        raise ArkError(f"a header claims the size {shape}, more than memory allows") from error
     if values.size and stream.readinto(values) < values.nbytes:  # type: ignore[attr-defined]
         raise ArkError("the data end too soon")
     return values

@@ -22,7 +22,7 @@ def open_input(path: AnyPath) -> BinaryIO:
     if not is_stream(path):
         ledger.note_input(path)
     elif path != os.devnull:
-        ledger.note_stream()
+        ledger.note_uncheckable()
     if path == STANDARD_STREAM:
         return open(sys.stdin.fileno(), "rb", closefd=False)
     try:

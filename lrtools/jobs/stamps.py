@@ -25,22 +25,14 @@ def _code_files() -> Iterator[str]:
 
 
 def is_up_to_date(stamp: Path, task: Any) -> bool:
-    """`task` is whatever else decides the result, as JSON values: a command line, or settings.
-
-    If it is, its files are noted as inputs of any task that contains this one.
-    """
+    """`task` is whatever else decides the result, as JSON values: a command line, or settings."""
     try:
         stored = json.loads(stamp.read_bytes())
         files = stored["files"].items()
     except (OSError, ValueError, KeyError):
         return False
-    if stored["task"] != json.loads(json.dumps([os.getcwd(), task])) or any(
-        ledger.signature(path) != (signature and tuple(signature)) for path, signature in files
-    ):
-        return False
-    for path, _ in files:
-        ledger.note_input(path)
-    return True
+    unchanged = (ledger.signature(path) == (was and tuple(was)) for path, was in files)
+    return stored["task"] == json.loads(json.dumps([os.getcwd(), task])) and all(unchanged)
 
 
 def forget(stamp: Path) -> None:

@@ -43,11 +43,28 @@ def _plain_word(text: str) -> str:
     return text if re.search(r"\s", text) else shlex.quote(text)
 
 
-def _has_stamp(task: Task) -> bool:
-    stamp = Path(task["stamp"])
-    if not stamp.exists() and stamp.parent.exists():
-        os.listdir(stamp.parent)  # Refreshes a network file system's view
-    return stamp.exists()
+def _unstamped(tasks: dict[int, Task], patience: float) -> list[int]:
+    """The tasks that have not finished, after waiting that long for their stamps to appear."""
+    deadline = time.monotonic() + patience
+    while missing := [number for number in tasks if not os.path.exists(tasks[number]["stamp"])]:
+        if time.monotonic() >= deadline:
+            break
+        time.sleep(0.2)
+        os.listdir(
+            Path(tasks[missing[0]]["stamp"]).parent
+        )  # Refreshes a network file system's view
+    return missing
+
+
+def _megabytes(size: str) -> float:
+    match = re.fullmatch(r"(?i)([\d.]+)([KMGT]?)B?", size)
+    return float(match[1]) * 1024.0 ** ("KMGT".index(match[2].upper() or "M") - 1) if match else 0
+
+
+def _memory_request(launcher: str, memory: str | None) -> list[str]:
+    """A step's request counts unless the launcher's own is larger."""
+    own = max(map(_megabytes, re.findall(r"--mem[= ]+(\S+)", launcher)), default=0)
+    return ["--mem", memory] if memory and _megabytes(memory) >= own else []
 
 
 def _call_launcher(words: list[str]) -> int:
@@ -115,17 +132,13 @@ def run_step(
         stream.write(json.dumps(tasks).encode())
 
     command = shlex.split(launcher)
-    command += ["--mem", memory] if memory else []
+    command += _memory_request(launcher, memory)
     command += ["--num-threads", str(threads)] if threads else []
     command += [f"{variable}={min(tasks)}:{max(tasks)}"] if array.variable else []
     command += [log_pattern, _plain_word(sys.executable), "-P", "-m", "lrtools", "task"]
     command += [_plain_word(str(task_file)), array.variable or "1"]
     status = _call_launcher(command)
-    deadline = time.monotonic() + (0 if status else _SECONDS_FOR_STAMPS)
-    while (
-        failed := [n for n in tasks if not _has_stamp(tasks[n])]
-    ) and time.monotonic() < deadline:
-        time.sleep(0.2)
+    failed = _unstamped(tasks, 0 if status else _SECONDS_FOR_STAMPS)
     if status or failed:
         failed = failed or list(tasks)
         ours = "lrtools" in launcher  # Which has shown the end of the log already
@@ -133,6 +146,4 @@ def run_step(
         raise LrtoolsError(
             f"{words[0]} failed; mend the cause and run again. See {sent.log(failed[0])}{shown}"
         )
-    for task in tasks.values():  # Tells a task that contains this step which files it used
-        is_up_to_date(Path(task["stamp"]), task["words"])
     _report_warnings([sent.log(number) for number in tasks])

@@ -57,10 +57,8 @@ def train_calibration(
     spoken = np.asarray(scores.any(axis=(1, 2)))
     if not spoken.all():
         log.warning("left out %d utterance(s) with no speech", np.count_nonzero(~spoken))
-    scores, utterances = (
-        scores[spoken],
-        [u for u, keep in zip(utterances, spoken, strict=True) if keep],
-    )
+    scores = scores[spoken]
+    utterances = [u for u, keep in zip(utterances, spoken, strict=True) if keep]
     labels = np.searchsorted(languages, [key[utterance] for utterance in utterances])
     _require_all(languages, labels, key_path, "add some to the development set")
 

@@ -39,11 +39,9 @@ def train_extractor(ubm_path: str, stats: str, output: str, settings: IvectorSet
 
 
 def extract_ivectors(ubm_path: str, extractor_path: str, stats: str, vectors: str) -> None:
-    ubm, stored, table = (
-        read_ubm(ubm_path),
-        read_model(extractor_path, KIND, np.ndarray),
-        Table(stats),
-    )
+    ubm = read_ubm(ubm_path)
+    stored = read_model(extractor_path, KIND, np.ndarray)
+    table = Table(stats)
     record = Record("extract-ivectors", None, joint_lineage(ubm, stored, table))
     extractor = IvectorExtractor(ubm.model, stored.model)
 

@@ -90,10 +90,8 @@ def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> No
         transform = read_transform(_path(folder, language, ".transform"), ubm)
         classifier = read_model(_path(folder, language, ".svm"), CLASSIFIER_KIND, LinearClassifier)
         joint_lineage(transform, classifier)
-        if (transform.lineage.get("transform"), classifier.model.languages) != (
-            expected,
-            (language,),
-        ):
+        is_listed = transform.lineage.get("transform") == expected
+        if not is_listed or classifier.model.languages != (language,):
             raise LrtoolsError(
                 f"{transform.name} and {classifier.name} are not the pair that {index.name} lists "
                 f"for {language}; run train-feat-transform again"

@@ -18,6 +18,7 @@ from lrtools.jobs.step import run_step, run_step_here
 from lrtools.metrics.detection import pooled_eer
 from lrtools.pipelines.transform_files import write_system
 from lrtools.pipelines.transform_jobs import Plan, read_numbering, read_result, run_job, write_plan
+from lrtools.runtime import ledger
 from lrtools.settings import TransformSettings
 
 log = logging.getLogger(__name__)
@@ -96,6 +97,7 @@ def train_transforms(
 ) -> None:
     """Train, or resume: a finished job whose inputs are unchanged is not run again."""
     work = folder / "work"
+    ledger.note_uncheckable()  # This keeps its own stamps, so `lrtools step` must never skip it.
     plan = replace(
         plan,
         feats=_on_disk(plan.feats, work / "train.ark"),

@@ -41,8 +41,8 @@ def note_input(path: str | os.PathLike[str]) -> None:
         ledger.inputs.setdefault(os.path.abspath(path), signature(path))
 
 
-def note_stream() -> None:
-    """What came from a stream cannot be checked later, so it gets a signature that never holds."""
+def note_uncheckable() -> None:
+    """For a stream, say, which cannot be checked later: it gets a signature that never holds."""
     for ledger in _open_ledgers:
         ledger.inputs["-"] = (-1, -1)
 

@@ -114,8 +114,6 @@ def ordered_map(
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(num_threads())
-        for done in in_order(
-            pool, lambda some: list(map(function, some)), in_batches(items, batch)
-        ):
+        pool, batches = ThreadPoolExecutor(num_threads()), in_batches(items, batch)
+        for done in in_order(pool, lambda some: list(map(function, some)), batches):
             yield from done

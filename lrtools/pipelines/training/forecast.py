@@ -13,10 +13,11 @@ from lrtools.errors import name_some
 from lrtools.metrics.bootstrap import intervals, resample
 from lrtools.metrics.detection import Trials
 from lrtools.metrics.summary import Figures
-from lrtools.pipelines.training.subsystem import Rows
+from lrtools.pipelines.training.rows import Rows
 from lrtools.runtime.threads import ordered_map
 
 MIN_SPEAKERS = 5
+_SHARE_WITH_SPEAKERS = 0.9
 _JOINS_A_SPEAKER = 3
 _MIN_TRIALS = 30
 _MIN_SHARE_OF_LANGUAGES = 0.8
@@ -67,14 +68,15 @@ def _figures(llrs: np.ndarray, labels: np.ndarray, voices: np.ndarray, seed: int
     return {"utterances": len(labels), **trials.summary(weights), "intervals": intervals(draws)}
 
 
-def _why_unknown(rows: Rows, languages: tuple[str, ...], speakers_known: bool) -> str | None:
-    if not speakers_known:
+def _why_unknown(rows: Rows, languages: tuple[str, ...]) -> str | None:
+    members = [rows.labels == label for label in range(len(languages))]
+    if min(rows.has_speaker[own].mean() for own in members) < _SHARE_WITH_SPEAKERS:
         return (
             "the corpus does not name its speakers, so held-out clips may share voices with the "
             "training clips, and the probabilities may be too sure. Name them with "
             "language/speaker/file folders or a speaker column"
         )
-    counts = [len(set(rows.voices[rows.labels == label])) for label in range(len(languages))]
+    counts = [len(set(rows.voices[own])) for own in members]
     if scarce := [
         f"{name} ({n})" for name, n in zip(languages, counts, strict=True) if n < MIN_SPEAKERS
     ]:
@@ -83,7 +85,7 @@ def _why_unknown(rows: Rows, languages: tuple[str, ...], speakers_known: bool) -
 
 
 def calibrate_and_forecast(
-    rows: Rows, held_out: np.ndarray, languages: tuple[str, ...], speakers_known: bool, seed: int
+    rows: Rows, held_out: np.ndarray, languages: tuple[str, ...], seed: int
 ) -> tuple[DurationFusion, Figures]:
     trials = _trials(rows, held_out)
     labels, folds, voices = (
@@ -93,7 +95,7 @@ def calibrate_and_forecast(
     def fit(used: np.ndarray) -> DurationFusion:
         return fit_duration_fusion(trials.scores[used], labels[used], trials.speech_seconds[used])
 
-    reason = _why_unknown(rows, languages, speakers_known)
+    reason = _why_unknown(rows, languages)
     left_out = [] if reason else [folds == fold for fold in np.unique(folds)]
     calibration, *without = ordered_map(fit, [folds >= 0, *(~own for own in left_out)])
     if reason:

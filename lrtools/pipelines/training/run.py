@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,15 +31,16 @@ from lrtools.pipelines.training.extraction import (
 )
 from lrtools.pipelines.training.forecast import calibrate_and_forecast
 from lrtools.pipelines.training.needs import announce_needs
-from lrtools.pipelines.training.plan import Piece, assign_folds, choose_pieces
-from lrtools.pipelines.training.subsystem import Rows, Trained, train_subsystem
+from lrtools.pipelines.training.plan import Piece, choose_pieces
+from lrtools.pipelines.training.rows import Rows, list_rows
+from lrtools.pipelines.training.subsystem import Trained, train_subsystem
 from lrtools.recogniser.model import KIND, OTHER, ModelContents
+from lrtools.runtime import ledger
 from lrtools.settings import Preset, SubsystemSettings
 
 log = logging.getLogger(__name__)
 
 _WINDOW_PERCENTILE, _SHORTEST_WINDOW = 95, 3.0
-_SHARE_WITH_SPEAKERS = 0.9
 
 
 @dataclass(frozen=True)
@@ -80,65 +80,28 @@ def _read_clips(corpus: str, options: TrainingOptions) -> tuple[list[Clip], tupl
     return clips, languages
 
 
-def _settle(
-    preset: Preset, pieces: Sequence[Piece], options: TrainingOptions
-) -> tuple[list[SubsystemSettings], int]:
-    """The subsystems with their seeds and encoders fixed, and the model's sample rate."""
-    change = msgspec.structs.replace
+def _sample_rate(preset: Preset, pieces: Sequence[Piece]) -> int:
+    """The model's rate. An encoder gets no wider a band than the training audio has."""
     rates = [one.front_end.sample_rate for one in preset.subsystem if not one.encoder]
     if wanted := [one.encoder.sample_rate for one in preset.subsystem if one.encoder]:
         rates.append(min(*wanted, WIDE_RATE if is_wideband(pieces) else NARROW_RATE))
-        log.info(
-            "the encoder hears up to %d Hz, which is what the training audio has", rates[-1] // 2
-        )
-    settled = []
-    for one in preset.subsystem:
-        if one.encoder:
-            named = (
-                change(one.encoder, encoder=options.encoder, revision=None)
-                if options.encoder
-                else one.encoder
-            )
-            one = change(
-                one, encoder=load_encoder(change(named, sample_rate=max(rates)), options.device)[1]
-            )
-        seeded = {name: part for name in ("ubm", "ivector", "svm") if (part := getattr(one, name))}
-        settled.append(
-            change(one, **{n: change(p, seed=p.seed ^ options.seed) for n, p in seeded.items()})
-        )
-    return settled, max(rates)
+        log.info("the encoder hears up to %d Hz, as the training audio allows", rates[-1] // 2)
+    return max(rates)
 
 
-def _rows(
-    pieces: Sequence[Piece], extracted: Extracted, classes: tuple[str, ...], corpus: str, seed: int
-) -> Rows:
-    speech = {key: float(seconds[0]) for key, seconds in extracted.entries(None)}
-    if silent := [piece.clip.key for piece in pieces if speech.get(piece.clip.key) == 0]:
-        log.warning("left out %d piece(s) with no speech: %s", len(silent), name_some(silent))
-    pieces = [piece for piece in pieces if speech.get(piece.clip.key)]
-    counts = Counter(piece.clip.language for piece in pieces)
-    if scarce := [name for name in classes if counts[name] < 2]:
-        raise LrtoolsError(
-            f"{corpus} has fewer than two clips with speech for {name_some(scarce)}; add more, or "
-            "correct or remove the label"
-        )
-    folds, voices = assign_folds([piece.clip for piece in pieces], seed)
-    views = {
-        view.key(p.clip.key): (index, view) for index, p in enumerate(pieces) for view in p.views
-    }
-    keys = tuple(key for key, seconds in speech.items() if seconds and key in views)
-    owners, own_views = [views[key][0] for key in keys], [views[key][1] for key in keys]
-    return Rows(
-        keys,
-        classes,
-        labels=np.array([classes.index(piece.clip.language) for piece in pieces])[owners],
-        folds=folds[owners],
-        voices=voices[owners],
-        seconds=np.array([view.seconds for view in own_views]),
-        speech_seconds=np.array([speech[key] for key in keys]),
-        is_whole=np.array([view.is_whole for view in own_views]),
-        is_augmented=np.array([bool(view.augmentation) for view in own_views]),
-    )
+def _settle(settings: SubsystemSettings, rate: int, options: TrainingOptions) -> SubsystemSettings:
+    """The subsystem with its seeds set and its encoder pinned."""
+    change = msgspec.structs.replace
+    for name in ("ubm", "ivector", "svm"):
+        if part := getattr(settings, name):
+            settings = change(settings, **{name: change(part, seed=part.seed ^ options.seed)})
+    if not settings.encoder:
+        return settings
+    wanted = change(settings.encoder, sample_rate=rate)
+    if options.encoder:
+        wanted = change(wanted, encoder=options.encoder, revision=None)
+    _, pinned = load_encoder(wanted, options.device)
+    return change(settings, encoder=pinned)
 
 
 def _trained(settings: SubsystemSettings, extracted: Extracted, rows: Rows) -> Trained:
@@ -162,31 +125,22 @@ def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) ->
     pieces = choose_pieces(clips, seconds, preset.augment, options.max_hours, options.seed)
     announce_needs(pieces, preset.subsystem, work)
 
-    subsystems, rate = _settle(preset, pieces, options)
-    detector, sources = (
-        FrontEnd.detector(rate),
-        [one.encoder or one.front_end for one in subsystems],
-    )
+    rate = _sample_rate(preset, pieces)
+    subsystems = [_settle(settings, rate, options) for settings in preset.subsystem]
+    detector = FrontEnd.detector(rate)
+    sources = [one.encoder or one.front_end for one in subsystems]
     extracted = extract(
         pieces, sources, detector, work, options.device, options.seed, options.skip_bad
     )
-    rows = _rows(pieces, extracted, classes, corpus, options.seed)
+    rows = list_rows(pieces, extracted, classes, corpus, options.seed)
     write_model(work / "rows", "rows", rows, Record("train"))  # What the held-out scores belong to
     trained = [_trained(settings, extracted, rows) for settings in subsystems]
 
     log.info("calibrating on held-out scores")
     held_out = np.concatenate([one.held_out for one in trained], axis=1)
-    named: dict[str, list[bool]] = defaultdict(list)
-    for piece in pieces:
-        named[piece.clip.language].append(bool(piece.clip.speaker))
-    speakers_known = all(np.mean(named[language]) >= _SHARE_WITH_SPEAKERS for language in languages)
-    calibration, expected = calibrate_and_forecast(
-        rows, held_out, languages, speakers_known, options.seed
-    )
-    window = max(
-        float(np.percentile(rows.speech_seconds[rows.is_whole], _WINDOW_PERCENTILE)),
-        _SHORTEST_WINDOW,
-    )
+    calibration, expected = calibrate_and_forecast(rows, held_out, languages, options.seed)
+    typical = np.percentile(rows.speech_seconds[rows.is_whole], _WINDOW_PERCENTILE)
+    window = max(float(typical), _SHORTEST_WINDOW)
     heard = np.unique(fingerprints([piece.clip for piece in pieces]))
     parts = tuple(one.subsystem for one in trained)
     return ModelContents(
@@ -197,6 +151,7 @@ def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) ->
 def train_model(corpus: str, output: str, options: TrainingOptions) -> ModelContents:
     """Train and write the model. After a failure the work folder stays, and a new run resumes."""
     preset = read_preset(options.preset)
+    ledger.note_uncheckable()  # This keeps its own stamps, so `lrtools step` must never skip it.
     for spec in preset.augment:
         parse_changes(spec)
     if any(one.encoder for one in preset.subsystem):

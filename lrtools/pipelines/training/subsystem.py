@@ -14,6 +14,7 @@ from lrtools.formats.table import Entry
 from lrtools.pipelines.classifier import stack_vectors
 from lrtools.pipelines.phi import fit_phi
 from lrtools.pipelines.training.extraction import Extracted
+from lrtools.pipelines.training.rows import Rows
 from lrtools.pipelines.ubm import fit_ubm
 from lrtools.recogniser.model import GmmVectors, Subsystem
 from lrtools.runtime.progress import progress
@@ -26,21 +27,6 @@ log = logging.getLogger(__name__)
 FRAMES_A_COMPONENT = 400
 PIECES_AN_IVECTOR_DIMENSION = 10
 _BATCH = 16
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The views that hold speech, in the order of the tables."""
-
-    keys: tuple[str, ...]
-    classes: tuple[str, ...]
-    labels: np.ndarray
-    folds: np.ndarray
-    voices: np.ndarray  # Groups of linked speakers and recordings
-    seconds: np.ndarray
-    speech_seconds: np.ndarray
-    is_whole: np.ndarray
-    is_augmented: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -108,10 +108,8 @@ def main(corpus, model_path, folder, others=None):
     tests, rest = (
         [clip for clip in clips if (clip.split == "eval") == wanted] for wanted in (True, False)
     )
-    truths, short = (
-        [clip.language for clip in tests],
-        [audio[clip.key][: 3 * RATE] for clip in tests],
-    )
+    truths = [clip.language for clip in tests]
+    short = [audio[clip.key][: 3 * RATE] for clip in tests]
     voices = defaultdict(list)
     for clip in tests:
         voices[clip.speaker, clip.language].append(audio[clip.key])

@@ -15,7 +15,8 @@ import lrtools
 from lrtools.formats.lists import write_lines
 from lrtools.formats.model_file import read_model
 from lrtools.pipelines.training.forecast import calibrate_and_forecast
-from lrtools.pipelines.training.subsystem import Rows, Trained
+from lrtools.pipelines.training.rows import Rows
+from lrtools.pipelines.training.subsystem import Trained
 
 STEPS = {
     "KL supervector, SDC 7-1-3-7, relevance 16": "kl",
@@ -44,7 +45,7 @@ def fused(work, names):
     rows = read_model(work / "rows", "rows", Rows).model
     parts = [read_model(work / f"{name}.subsystem", "subsystem", Trained).model for name in names]
     held_out = np.concatenate([part.held_out for part in parts], axis=1)
-    return calibrate_and_forecast(rows, held_out, rows.classes, True, 0)[1]
+    return calibrate_and_forecast(rows, held_out, rows.classes, 0)[1]
 
 
 def main(corpus, preset, folder):

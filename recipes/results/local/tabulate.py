@@ -55,10 +55,8 @@ def outcome(system, test_set):
 
 def among(whole, languages):
     """The outcome had only these languages been on offer."""
-    columns, rows = (
-        [whole.languages.index(name) for name in languages],
-        np.isin(whole.truths, languages),
-    )
+    columns = [whole.languages.index(name) for name in languages]
+    rows = np.isin(whole.truths, languages)
     log_posteriors = -np.logaddexp(0, np.log(len(whole.languages) - 1) - whole.llrs[rows])[
         :, columns
     ]
@@ -111,10 +109,8 @@ def main():
 
     rows = []
     for system, one in clean.items():
-        training, size = (
-            measured(system, "train"),
-            sum(f.stat().st_size for f in (EXP / system).glob("final.*")),
-        )
+        training = measured(system, "train")
+        size = sum(f.stat().st_size for f in (EXP / system).glob("final.*"))
         costs = [
             f"{training['cpu'] / 60:.1f}",
             f"{training['bytes'] / 1e9:.1f}",

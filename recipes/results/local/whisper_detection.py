@@ -31,10 +31,8 @@ def main(data_dir: str, output: str, name: str = "openai/whisper-base") -> None:
     clips = [clip for clip in read_kaldi(data_dir) if clip.language in CODES]
     languages = sorted({clip.language for clip in clips})
     model = WhisperForConditionalGeneration.from_pretrained(name).eval()
-    extractor, config = (
-        WhisperFeatureExtractor.from_pretrained(name),
-        GenerationConfig.from_pretrained(name),
-    )
+    extractor = WhisperFeatureExtractor.from_pretrained(name)
+    config = GenerationConfig.from_pretrained(name)
     tokens = [config.lang_to_id[f"<|{CODES[language]}|>"] for language in languages]
     start = torch.tensor([[config.decoder_start_token_id]])
     torch.set_num_threads(1)
