@@ -13,7 +13,7 @@ from lrtools.audio import containers
 from lrtools.audio.decode import measure, open_sound
 from lrtools.errors import LrtoolsError
 from lrtools.formats.utterance import Recording, Utterance
-from lrtools.pipelines.utterances import map_utterances
+from lrtools.pipelines.utterances import map_utterances, try_to_measure
 
 SPHERE_DIGESTS = {
     "b4917d3e8e7115e4": ["pcm16le_1ch", "pcm16le_1ch_nocoding", "shorten_pcm_1ch"],
@@ -132,3 +132,18 @@ def test_files_that_hold_more_than_their_header_says_are_read_whole(tmp_path):
         len(mono(tmp_path / name)[0]) / len(speech) for name in ("vbr.mp3", "two.mp3", "two.ogg")
     ]
     assert lengths == pytest.approx([1, 2, 2], abs=0.05)
+
+
+def test_damaged_sphere_files_never_crash_the_reader(samples, tmp_path, rng):
+    refused = 0
+    for name in ("ulaw_2ch", "shorten_ulaw_1ch"):
+        whole = np.frombuffer((samples / "sphere" / f"{name}.sph").read_bytes(), np.uint8)
+        for _ in range(150):
+            data = whole.copy()
+            data[rng.integers(200, size=2)] = rng.choice(list(b"0129- \n\xff"), 2)
+            (tmp_path / "a.sph").write_bytes(data.tobytes())
+            (result,) = try_to_measure([Utterance("u", Recording(str(tmp_path / "a.sph")))])
+            refused += isinstance(result[1], LrtoolsError) or isinstance(
+                mono(tmp_path / "a.sph")[0], LrtoolsError
+            )
+    assert refused > 100

@@ -71,6 +71,16 @@ def test_the_readmes_walk_through_runs(tmp_path):
     assert "To expect" in printed and (tmp_path / "report.html").exists()
 
 
+def test_the_examples_in_the_docs_run(corpus, tmp_path):
+    def blocks(page, language):
+        return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+    (tmp_path / "mine.toml").write_text(*blocks("models.md", "toml"))
+    (tmp_path / "example.py").write_text(*blocks("models.md", "python"))
+    script = "cp corpus/deu/m5/m5_1.opus call.wav; lrtools train --preset mine.toml corpus m; python example.py"
+    assert "deu" in run_script("\n".join([*blocks("commands.md", "bash"), script]), tmp_path)
+
+
 def test_help_loads_no_numpy():
     script = "import sys, click; from lrtools.commands import *\n"
     script += "for name in SUMMARIES: main.get_command(click.Context(main), name)\nprint('numpy' in sys.modules)"

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from lrtools.corpora.groups import deal
 from lrtools.corpora.layouts import read_corpus
+from lrtools.corpora.manifest import read_manifest
 from lrtools.corpora.nist.lre09 import target_name
 from lrtools.errors import LrtoolsError
 from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.lists import decode_text, read_labels, read_list
+from lrtools.formats.scores import read_scores
 
 
 @pytest.fixture
@@ -292,3 +294,21 @@ def test_times_in_milliseconds_are_refused(cli, lay_out):
 def test_unicode_text_is_never_taken_for_another_encoding(text, encoding):
     text = f"a −1.25 {text}"
     assert decode_text(text.encode(encoding), "test") == text
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*'\t\n\r ,;"|a1-.\0é', "utt", "path,language,start\n", "utt\ta\n", "nan", "--seed="]
+        )
+    )
+)
+def test_odd_text_never_crashes_a_reader(tmp_path_factory, pieces):
+    folder = tmp_path_factory.mktemp("odd")
+    (folder / "wav.scp").write_text("a a.wav")
+    (folder / "segments").write_text("".join(pieces))
+    for read in (read_labels, read_scores, read_manifest, lambda _: read_utterances(folder)):
+        try:
+            read(str(folder / "segments"))
+        except LrtoolsError as error:
+            assert str(folder) in str(error)
