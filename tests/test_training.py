@@ -191,3 +191,17 @@ def test_evaluating_on_the_training_audio_is_flagged(cli, model):
     figures = json.loads(cli("evaluate -q --json --split dev", model, DEMO).stdout)
     assert "90 of these 90" in figures["warning"]
     assert "warning" not in json.loads(cli("evaluate --json", model, DEMO).stdout)
+
+
+def test_unbalanced_languages_do_not_tilt_the_answers(tmp_path):
+    """One language has nine times the clips. On speech in none of them, no answer dominates."""
+    everything = [row | {"split": "train"} for row in THREE]
+    write_manifest(
+        tmp_path / "m.tsv",
+        [row for n, row in enumerate(everything) if row["language"] == "deu" or n % 9 == 0],
+    )
+    model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model")
+    strangers = [
+        row["path"] for row in demo_rows("eval") if row["language"] in ("eng", "rus", "spa")
+    ]
+    assert np.mean([model.identify(path).probabilities["deu"] for path in strangers]) < 0.5

@@ -16,6 +16,10 @@ class LinearClassifier:
         if self.weights.shape[:-1] != rows or self.biases.shape != rows:
             raise ValueError("the languages, weights and biases differ in number")
 
+    def scaled(self, gains: np.ndarray) -> "LinearClassifier":
+        weights = self.weights * gains[:, None].astype(np.float32)
+        return LinearClassifier(self.languages, weights, self.biases * gains)
+
     def score(self, vectors: np.ndarray) -> np.ndarray:
         """Utterances x languages. A zero vector, which means no speech, scores zero."""
         return np.where(

@@ -9,6 +9,7 @@ import numpy as np
 from lrtools.runtime.threads import ordered_map
 
 TOLERANCE = 1e-5
+UNEVEN_RATIO = 2.5
 _TILE = 512
 
 
@@ -16,6 +17,17 @@ def default_cost(centred: np.ndarray) -> float:
     """A cost that gives the same scores however the vectors are scaled."""
     mean_square = np.einsum("ud,ud->u", centred, centred).mean(dtype=np.float64)
     return 1 / float(mean_square or 1)
+
+
+def evening_gains(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A gain for each language's scores, which is 1 unless its amount of data is far from typical.
+
+    An SVM with more positives gives wider scores, and one shared scale would trust them too much.
+    """
+    is_other = labels[:, None] != np.arange(held_out.shape[1])
+    sizes, spreads = np.bincount(labels), held_out.std(axis=0, where=is_other) + 1e-12
+    is_uneven = np.abs(np.log(sizes / np.median(sizes))) > np.log(UNEVEN_RATIO)
+    return np.where(is_uneven, np.median(spreads) / spreads, 1)
 
 
 def gram_matrix(vectors: np.ndarray) -> np.ndarray:

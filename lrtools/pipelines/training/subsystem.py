@@ -8,6 +8,7 @@ from itertools import chain
 import msgspec
 import numpy as np
 
+from lrtools.classifier.svm import evening_gains
 from lrtools.classifier.training import ClassifierTrainer
 from lrtools.features.front_end import FrontEnd
 from lrtools.formats.table import Entry
@@ -86,7 +87,9 @@ def train_subsystem(settings: SubsystemSettings, extracted: Extracted, rows: Row
     for number, kind in enumerate(settings.classifiers, 1):
         own = vectors if number == len(settings.classifiers) else vectors.copy()
         trainer = ClassifierTrainer(own, rows.classes, rows.labels, getattr(settings, kind))
-        held_out.append(trainer.held_out_scores(rows.folds))
-        classifiers.append(trainer.fit())
+        scores, classifier = trainer.held_out_scores(rows.folds), trainer.fit()
+        gains = evening_gains(scores, rows.labels) if kind == "svm" else np.ones(len(rows.classes))
+        held_out.append(scores * gains)
+        classifiers.append(classifier.scaled(gains))
     subsystem = Subsystem(settings.name, tuple(classifiers), gmm, settings.encoder)
     return Trained(subsystem, np.stack(held_out, axis=1))
