@@ -33,7 +33,7 @@ class UbmStats:
 def expect(gmm: Gmm, utterances: Iterable[np.ndarray]) -> UbmStats:
     """The E step. Each utterance is aligned alone, so sharding cannot change a posterior."""
     total, log_likelihood = np.zeros((gmm.num_components, 1 + 2 * gmm.dimension)), 0.0
-    for stats, part in ordered_map(Aligner(gmm).accumulate, utterances, batch=4):
+    for stats, part in ordered_map(Aligner(gmm).accumulate, utterances):
         total += stats
         log_likelihood += part
     return UbmStats(total, log_likelihood)

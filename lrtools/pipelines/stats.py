@@ -41,7 +41,7 @@ def accumulate_stats(
 
     def entries() -> Iterator[Entry]:
         nonlocal num_frames, log_likelihood
-        for key, length, matrix, part in ordered_map(of_one, features_for(ubm, table), batch=4):
+        for key, length, matrix, part in ordered_map(of_one, features_for(ubm, table)):
             num_frames, log_likelihood = num_frames + length, log_likelihood + part
             yield key, matrix
 
