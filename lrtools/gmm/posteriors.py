@@ -13,6 +13,10 @@ CHUNK_FRAMES = 4096  # Sums are float32 within a chunk and float64 across chunks
 _SCORES_IN_CACHE = 200 * 1024
 
 
+def in_chunks(frames: np.ndarray) -> list[np.ndarray]:
+    return [frames[start : start + CHUNK_FRAMES] for start in range(0, len(frames), CHUNK_FRAMES)]
+
+
 class Alignment(NamedTuple):
     powers: np.ndarray  # frames x [1, x, x²]
     posteriors: sparse.csc_array  # components x frames
@@ -72,8 +76,7 @@ class Aligner:
         return Alignment(powers, posteriors, best + np.log(totals))
 
     def align_chunks(self, frames: np.ndarray) -> Iterator[Alignment]:
-        for start in range(0, len(frames), CHUNK_FRAMES):
-            yield self.align(frames[start : start + CHUNK_FRAMES])
+        return map(self.align, in_chunks(frames))
 
     def accumulate(self, frames: np.ndarray, second_order: bool = True) -> tuple[np.ndarray, float]:
         """Statistics, a row [N, F, S] a component, and the frames' total log-likelihood."""

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from lrtools.gmm.em import UbmStats, expect, maximise
 from lrtools.gmm.model import Gmm
-from lrtools.gmm.posteriors import CHUNK_FRAMES, Aligner
+from lrtools.gmm.posteriors import Aligner, in_chunks
 from lrtools.runtime.threads import ordered_map
 from lrtools.settings import UbmSettings
 
@@ -52,10 +52,6 @@ def sample_frames(
     return pool[np.argsort(tickets)[: min(count, np.isfinite(tickets).sum())]]
 
 
-def _chunks(frames: np.ndarray) -> list[np.ndarray]:
-    return [frames[start : start + CHUNK_FRAMES] for start in range(0, len(frames), CHUNK_FRAMES)]
-
-
 def _split(gmm: Gmm, frames: np.ndarray, count: int, rng: np.random.Generator) -> Gmm:
     """Halve the `count` components whose frames spread most, along that spread."""
     aligner = Aligner(gmm, beam=0)
@@ -64,7 +60,7 @@ def _split(gmm: Gmm, frames: np.ndarray, count: int, rng: np.random.Generator) -
         posteriors = aligner.align(chunk).posteriors
         return posteriors.indices[posteriors.indptr[:-1]]
 
-    owner = np.concatenate(list(ordered_map(best_components, _chunks(frames))))
+    owner = np.concatenate(list(ordered_map(best_components, in_chunks(frames))))
     unit = np.sqrt(gmm.weights @ gmm.variances)
     residuals = ((frames - gmm.means[owner]) / unit).astype(np.float32)
     bounds, shape = np.arange(len(frames) + 1), (gmm.num_components, len(frames))
@@ -108,7 +104,7 @@ def grow_gmm(sample: np.ndarray, settings: UbmSettings) -> Gmm:
     rng = np.random.default_rng(settings.seed)
 
     def refine(gmm: Gmm, frames: np.ndarray) -> Gmm:
-        return maximise(expect(gmm, _chunks(frames)), settings.variance_floor)[0]
+        return maximise(expect(gmm, in_chunks(frames)), settings.variance_floor)[0]
 
     first = sample[:MIN_FRAMES].astype(np.float64)
     moments = np.hstack([len(first), first.sum(axis=0), (first**2).sum(axis=0)])

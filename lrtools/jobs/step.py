@@ -122,7 +122,7 @@ def run_step(
         log.info("%s is up to date", array.log_pattern)
         return
 
-    variable, log_pattern = array.variable or "JOB", array.log_pattern
+    log_pattern = array.log_pattern
     if max(tasks) - min(tasks) >= len(tasks):  # Launchers take only unbroken ranges.
         tasks = dict(enumerate(tasks.values(), 1))
         log_pattern = log_pattern.removesuffix(".log") + ".redo.log"
@@ -134,7 +134,7 @@ def run_step(
     command = shlex.split(launcher)
     command += _memory_request(launcher, memory)
     command += ["--num-threads", str(threads)] if threads else []
-    command += [f"{variable}={min(tasks)}:{max(tasks)}"] if array.variable else []
+    command += [f"{array.variable}={min(tasks)}:{max(tasks)}"] if array.variable else []
     command += [log_pattern, _plain_word(sys.executable), "-P", "-m", "lrtools", "task"]
     command += [_plain_word(str(task_file)), array.variable or "1"]
     status = _call_launcher(command)

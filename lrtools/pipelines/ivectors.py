@@ -8,12 +8,12 @@ import numpy as np
 from lrtools.errors import LrtoolsError
 from lrtools.formats.model_file import read_model, write_model
 from lrtools.formats.record import Record
-from lrtools.formats.table import Entry, Table
+from lrtools.formats.table import Table
 from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import array_digest, read_ubm
 from lrtools.pipelines.inputs import joint_lineage, stats_for
 from lrtools.runtime.memory import require_memory
-from lrtools.runtime.threads import in_batches, ordered_map
+from lrtools.runtime.threads import map_batches
 from lrtools.settings import IvectorSettings
 from lrtools.vectors.ivector import BATCH, IvectorExtractor, fit_ivectors
 
@@ -44,10 +44,5 @@ def extract_ivectors(ubm_path: str, extractor_path: str, stats: str, vectors: st
     table = Table(stats)
     record = Record("extract-ivectors", None, joint_lineage(ubm, stored, table))
     extractor = IvectorExtractor(ubm.model, stored.model)
-
-    def of_batch(batch: list[Entry]) -> Iterator[Entry]:
-        keys, matrices = zip(*batch, strict=True)
-        return zip(keys, extractor(np.array(matrices)), strict=True)
-
-    batches = ordered_map(of_batch, in_batches(stats_for(ubm, table), BATCH))
-    log.info("%d i-vectors", write_table(vectors, (entry for b in batches for entry in b), record))
+    ivectors = map_batches(lambda batch: extractor(np.array(batch)), stats_for(ubm, table), BATCH)
+    log.info("%d i-vectors", write_table(vectors, ivectors, record))

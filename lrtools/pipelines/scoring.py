@@ -14,7 +14,7 @@ from lrtools.formats.table import Entry, Table
 from lrtools.formats.ubm import array_digest
 from lrtools.pipelines.inputs import joint_lineage
 from lrtools.runtime.progress import progress
-from lrtools.runtime.threads import in_batches, ordered_map
+from lrtools.runtime.threads import map_batches
 
 log = logging.getLogger(__name__)
 
@@ -28,16 +28,16 @@ def score(classifier_path: str, vectors: str, output: str) -> None:
     lineage = joint_lineage(stored, table) | {"classifier": array_digest(classifier.biases)}
     record = Record("score", None, lineage)
 
-    def of_batch(batch: list[Entry]) -> Iterator[Entry]:
-        keys, rows = zip(*batch, strict=True)
-        if len(rows[0]) != classifier.weights.shape[1]:
-            raise LrtoolsError(
-                f"{vectors}: {keys[0]} has {len(rows[0])} values, but {classifier_path} takes "
-                f"{classifier.weights.shape[1]}; make the vectors as the training ones were made"
-            )
-        return zip(keys, classifier.score(np.array(rows)), strict=True)
+    def fitting() -> Iterator[Entry]:
+        for key, vector in progress(table.vectors(), "vectors", table.length):
+            if len(vector) != classifier.weights.shape[1]:
+                raise LrtoolsError(
+                    f"{vectors}: {key} has {len(vector)} values, but {classifier_path} takes "
+                    f"{classifier.weights.shape[1]}; make the vectors as the training ones were "
+                    "made"
+                )
+            yield key, vector
 
-    entries = progress(table.vectors(), "vectors", table.length)
-    batches = ordered_map(of_batch, in_batches(entries, _BATCH))
-    count = write_scores(output, classifier.languages, (row for b in batches for row in b), record)
+    rows = map_batches(lambda batch: classifier.score(np.array(batch)), fitting(), _BATCH)
+    count = write_scores(output, classifier.languages, rows, record)
     log.info("%d utterances, %d languages", count, len(classifier.languages))

@@ -117,3 +117,18 @@ def ordered_map(
         pool, batches = ThreadPoolExecutor(num_threads()), in_batches(items, batch)
         for done in in_order(pool, lambda some: list(map(function, some)), batches):
             yield from done
+
+
+def map_batches(
+    function: Callable[[list[Item]], Iterable[Result]],
+    entries: Iterable[tuple[str, Item]],
+    size: int,
+) -> Iterator[tuple[str, Result]]:
+    """`ordered_map` for a function of many values at once; each result keeps its value's key."""
+
+    def of_batch(batch: list[tuple[str, Item]]) -> list[tuple[str, Result]]:
+        results = function([value for _, value in batch])
+        return list(zip((key for key, _ in batch), results, strict=True))
+
+    for done in ordered_map(of_batch, in_batches(entries, size)):
+        yield from done

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import msgspec
 import numpy as np
@@ -19,7 +18,7 @@ from lrtools.pipelines.training.rows import Rows
 from lrtools.pipelines.ubm import fit_ubm
 from lrtools.recogniser.model import GmmVectors, Subsystem
 from lrtools.runtime.progress import progress
-from lrtools.runtime.threads import in_batches, ordered_map
+from lrtools.runtime.threads import map_batches, ordered_map
 from lrtools.settings import FRAMES_PER_SECOND, SubsystemSettings
 from lrtools.vectors.ivector import fit_ivectors
 
@@ -75,12 +74,7 @@ def train_subsystem(settings: SubsystemSettings, extracted: Extracted, rows: Row
     if not settings.encoder:
         whole = {key for key, is_whole in zip(rows.keys, rows.is_whole, strict=True) if is_whole}
         gmm = _fit_gmm(settings, lambda: read(whole), rows)
-
-        def of_batch(batch: list[Entry]) -> Iterator[Entry]:
-            keys, features = zip(*batch, strict=True)
-            return zip(keys, gmm.of_features(features), strict=True)
-
-        entries = chain.from_iterable(ordered_map(of_batch, in_batches(entries, _BATCH)))
+        entries = map_batches(gmm.of_features, entries, _BATCH)
     _, vectors = stack_vectors(progress(entries, "vectors", len(rows.keys)))
 
     classifiers, held_out = [], []
