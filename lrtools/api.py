@@ -28,11 +28,8 @@ _MOST_CHANNELS = 64
 def _array_sound(samples: np.ndarray, rate: int | None) -> Sound:
     if rate is None or int(rate) not in RATES:
         raise LrtoolsError("give the array's sample_rate, from 1000 to 768000 Hz")
-    if (
-        samples.ndim not in (1, 2)
-        or samples.dtype.kind not in "fiu"
-        or not np.isfinite(samples).all()
-    ):
+    is_real = samples.dtype.kind in "fiu"
+    if samples.ndim not in (1, 2) or not is_real or not np.isfinite(samples).all():
         raise LrtoolsError("give finite real numbers, shaped samples or samples x channels")
     samples = samples[:, None] if samples.ndim == 1 else samples
     if not 1 <= samples.shape[1] <= _MOST_CHANNELS:
@@ -67,12 +64,10 @@ class Model:
         offset: float,
         max_speech: float | None,
     ) -> Iterator[Iterator[np.ndarray]]:
-        if not (
-            (channel or 0) >= 0
-            and 0 <= offset < np.inf
-            and (max_speech is None or 0 < max_speech < np.inf)
-        ):
-            raise LrtoolsError("channel and offset start from 0, and max_speech must be above 0")
+        if (channel or 0) < 0 or not 0 <= offset < np.inf:
+            raise LrtoolsError("channel and offset start from 0")
+        if max_speech is not None and not 0 < max_speech < np.inf:
+            raise LrtoolsError("max_speech must be above 0, or None for all the speech")
         recording = Recording("" if isinstance(audio, np.ndarray) else os.fspath(audio))
         part = Utterance("the offset", recording, offset, None, channel)
         own_rate = self._scorer.model.sample_rate

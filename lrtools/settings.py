@@ -37,9 +37,8 @@ class FrontEndSettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"([1-9]\d?-){3}\d\d?", self.sdc):
             raise ValueError(f"sdc is '{self.sdc}'; give N-d-P-k, from 1 to 99, as in 7-1-3-7")
-        if self.dct and not (
-            re.fullmatch(r"([1-9]\d?-){2}[1-9]\d?", self.dct) and self.shape[1] >= self.shape[2]
-        ):
+        is_three_numbers = re.fullmatch(r"([1-9]\d?-){2}[1-9]\d?", self.dct or "")
+        if self.dct and not (is_three_numbers and self.shape[1] >= self.shape[2]):
             raise ValueError(f"dct is '{self.dct}'; give N-W-K, with K at most W, as in 7-21-8")
         if self.shape[0] > self.num_mel_bins:
             raise ValueError("there are more cepstra than mel bins; raise num-mel-bins")

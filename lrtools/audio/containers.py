@@ -103,11 +103,10 @@ def locate(recording: Recording, live: bool) -> tuple[Source, int | None]:
 
 def from_ffmpeg(source: str | io.BytesIO, name: str, is_chain: bool = False) -> io.BytesIO:
     if not shutil.which("ffmpeg"):
-        cause = (
-            "is several recordings joined end to end; for that"
-            if is_chain
-            else ("is not audio in a format that soundfile reads; for M4A, WebM or video")
-        )
+        if is_chain:
+            cause = "is several recordings joined end to end; for that"
+        else:
+            cause = "is not audio in a format that soundfile reads; for M4A, WebM or video"
         raise LrtoolsError(f"{name} {cause}, install FFmpeg")
     arguments = ["ffmpeg", "-v", "error", "-format_whitelist", _FFMPEG_FORMATS]
     arguments += [] if is_chain else ["-xerror"]  # A join looks like damage.
@@ -132,19 +131,19 @@ def states_mp3_length(stream: BinaryIO) -> bool:
     return _XING.search(stream.read(_MP3_START_BYTES)) is not None
 
 
-def is_chain(stream: BinaryIO, form: str) -> bool:
-    """Whether several MP3 or Ogg files were joined end to end; libsndfile reads only the first."""
-    start = stream.read(_MP3_START_BYTES if form == "MP3" else _OGG_SERIAL.stop)
-    size = stream.seek(0, os.SEEK_END)
-    if form == "MP3":
-        xing = _XING.search(start)
-        # After the flags come the frames and the bytes. Tags at the end are allowed for.
-        has_size = xing and start[xing.end()] & 3 == 3
-        return bool(
-            xing
-            and has_size
-            and size - xing.start() > int.from_bytes(start[xing.end() + 5 :][:4]) + _TAG_BYTES
-        )
-    stream.seek(max(0, size - _LONGEST_OGG_PAGE))
-    end = stream.read()
-    return b"OggS\0" in end and end[end.rfind(b"OggS\0") :][_OGG_SERIAL] != start[_OGG_SERIAL]
+def is_mp3_chain(stream: BinaryIO) -> bool:
+    """Whether several MP3 files were joined end to end; libsndfile reads only the first."""
+    start = stream.read(_MP3_START_BYTES)
+    xing = _XING.search(start)
+    if not xing or start[xing.end()] & 3 != 3:  # The flags say that frames and bytes follow.
+        return False
+    stated_bytes = int.from_bytes(start[xing.end() + 5 :][:4])
+    return stream.seek(0, os.SEEK_END) - xing.start() > stated_bytes + _TAG_BYTES
+
+
+def is_ogg_chain(stream: BinaryIO) -> bool:
+    """The same for Ogg: the last page then has another serial number than the first."""
+    first_page = stream.read(_OGG_SERIAL.stop)
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
+    _, mark, rest = stream.read().rpartition(b"OggS\0")
+    return bool(mark) and (mark + rest)[_OGG_SERIAL] != first_page[_OGG_SERIAL]

@@ -13,7 +13,8 @@ import soundfile
 from lrtools.audio.containers import (
     Source,
     from_ffmpeg,
-    is_chain,
+    is_mp3_chain,
+    is_ogg_chain,
     locate,
     open_bytes,
     relay,
@@ -94,10 +95,9 @@ def _read(
     try:
         if file.position != first and not is_live:
             file.position = file.seek(first)
+        step = file.samplerate // 10 if is_live else BLOCK_SAMPLES
         while file.position < end:
-            block = file.read_floats(
-                min(file.samplerate // 10 if is_live else BLOCK_SAMPLES, end - file.position)
-            )
+            block = file.read_floats(min(step, end - file.position))
             if not len(block):
                 break
             if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
@@ -122,7 +122,7 @@ def _open(source: Source, name: str) -> tuple[_File, bool]:
     if isinstance(source, int) or (form := file.format) not in ("MP3", "OGG"):
         return file, isinstance(source, int)
     with open_bytes(source) as stream:
-        if is_chain(stream, form):
+        if (is_mp3_chain if form == "MP3" else is_ogg_chain)(stream):
             file.close()
             return _File(from_ffmpeg(source, name, is_chain=True)), False
         stream.seek(0)
@@ -143,13 +143,8 @@ def open_sound(recording: Recording, live: bool = False) -> Iterator[Sound]:
             raise unreadable(name, f"its rate of {file.samplerate} Hz is outside 1 to 768 kHz")
         _require_whole(file, name, claimed_length)
         length = file.frames if claimed_length is None else claimed_length
-        sound = Sound(
-            name,
-            file.samplerate,
-            file.channels,
-            length,
-            partial(_read, file, name, length, is_piped),
-        )
+        read = partial(_read, file, name, length, is_piped)
+        sound = Sound(name, file.samplerate, file.channels, length, read)
         yield sound.in_memory() if is_piped and not isinstance(source, int) else sound
 
 

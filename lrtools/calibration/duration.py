@@ -49,10 +49,9 @@ def fit_duration_fusion(
     log_priors = np.log(at_knots @ mass)
 
     steps = np.diff(np.eye(len(knots)), axis=0)
-    scale_penalty = _SCALE_STIFFNESS * steps.T @ steps + 1e-3 * np.eye(len(knots))
-    offset_penalty = _OFFSET_STIFFNESS * steps.T @ steps + _OFFSET_PENALTY / len(knots) * np.eye(
-        len(knots)
-    )
+    bending, size = steps.T @ steps, np.eye(len(knots))
+    scale_penalty = _SCALE_STIFFNESS * bending + 1e-3 * size
+    offset_penalty = _OFFSET_STIFFNESS * bending + _OFFSET_PENALTY / len(knots) * size
     num_scales = len(knots) * num_systems
 
     def unpack(parameters: np.ndarray) -> list[np.ndarray]:
@@ -71,8 +70,7 @@ def fit_duration_fusion(
 
     start = np.zeros(num_scales + len(knots) * num_languages)
     # Held-out scores that know nothing point slightly the wrong way; no scale may flip them.
-    scales, offsets = unpack(
-        minimise_cross_entropy(forward, backward, penalise, start, labels, weights, num_scales)
-    )
+    best = minimise_cross_entropy(forward, backward, penalise, start, labels, weights, num_scales)
+    scales, offsets = unpack(best)
     scales = scales / spread[:, 0]
     return DurationFusion(knots, scales, offsets - scales @ mean)

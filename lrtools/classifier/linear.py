@@ -1,6 +1,8 @@
 """One linear scorer a language."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -22,9 +24,15 @@ class LinearClassifier:
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
         """Utterances x languages. A zero vector, which means no speech, scores zero."""
-        return np.where(
-            vectors.any(axis=1, keepdims=True), vectors @ self.weights.T + self.biases, 0
-        )
+        spoken = vectors.any(axis=1, keepdims=True)
+        return np.where(spoken, vectors @ self.weights.T + self.biases, 0)
+
+
+def stack_vectors(vectors: Iterator[np.ndarray]) -> np.ndarray:
+    """The vectors as the rows of a matrix that grows without a second copy."""
+    if (first := next(vectors, None)) is None:
+        return np.zeros((0, 0), np.float32)
+    return np.fromiter(chain([first], vectors), np.dtype((np.float32, first.shape)))
 
 
 def centre(vectors: np.ndarray) -> np.ndarray:

@@ -31,9 +31,8 @@ def choose_solver(count: int, dimension: int, settings: ClassifierSettings) -> s
         choices = ["liblinear", "gram"]
     else:
         choices = ["gram", "liblinear"]
-    require_memory(
-        min(needs[solver] for solver in choices), f"{count} vectors of {dimension} values"
-    )
+    least = min(needs[solver] for solver in choices)
+    require_memory(least, f"{count} vectors of {dimension} values")
     return next(solver for solver in choices if fits_in_memory(needs[solver]))
 
 
@@ -65,12 +64,10 @@ class ClassifierTrainer:
         return svm.gram_matrix(self.vectors)
 
     def _solve(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        settings, labels = self.settings, self.labels[rows]
+        settings, labels, num_languages = self.settings, self.labels[rows], len(self.languages)
         if isinstance(settings, GaussianSettings):
-            return fit_gaussians(
-                self.vectors[rows], labels, len(self.languages), settings.shrinkage
-            )
-        targets = labels == np.arange(len(self.languages))[:, None]
+            return fit_gaussians(self.vectors[rows], labels, num_languages, settings.shrinkage)
+        targets = labels == np.arange(num_languages)[:, None]
         if self.solver == "liblinear":
             return svm.solve_with_liblinear(self.vectors[rows], targets, self.cost, settings.seed)
         gram = self._gram if isinstance(rows, slice) else self._gram[np.ix_(rows, rows)]
@@ -86,16 +83,14 @@ class ClassifierTrainer:
         """A classifier for vectors as they were given."""
         weights, biases = self._solve(rows)
         weights = (weights / self._unit).astype(np.float32)
-        return LinearClassifier(
-            self.languages, weights, biases - weights @ self._mean.astype(np.float64)
-        )
+        biases = biases - weights @ self._mean.astype(np.float64)
+        return LinearClassifier(self.languages, weights, biases)
 
     def held_out_scores(self, folds: np.ndarray) -> np.ndarray:
         """Each vector's scores from a classifier that saw none of its fold."""
         scores = np.zeros((len(folds), len(self.languages)))
         for fold in np.unique(folds):
-            weights, biases = self._solve(np.flatnonzero(folds != fold))
-            scores[folds == fold] = (
-                self.vectors[folds == fold] @ weights.astype(np.float32).T + biases
-            )
+            unseen = folds == fold
+            weights, biases = self._solve(np.flatnonzero(~unseen))
+            scores[unseen] = self.vectors[unseen] @ weights.astype(np.float32).T + biases
         return scores

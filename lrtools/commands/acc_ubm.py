@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile, TableName
+from lrtools.commands.kinds import InputPath, OutputFile, TableName
 
 
 @click.command("acc-ubm", cls=Command)

@@ -3,7 +3,8 @@ import logging
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, NameList, OutputDir, seed_option, skip_bad_option
+from lrtools.commands.kinds import InputPath, NameList, OutputDir
+from lrtools.commands.options import seed_option, skip_bad_option
 
 
 @click.command("augment-data", cls=Command)
@@ -13,8 +14,8 @@ from lrtools.commands.options import InputPath, NameList, OutputDir, seed_option
     "--copies",
     type=NameList,
     default="speed0.9,speed1.1",
-    help="Each of speed0.9, noise15 (SNR in dB), telephone (band and mu-law), or several joined by "
-    "+.",
+    help="Each of speed0.9, noise15 (SNR in dB), telephone (band and mu-law), "
+    "or several joined by +.",
 )
 @click.option(
     "--sample-rate",

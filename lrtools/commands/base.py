@@ -74,9 +74,9 @@ class Command(click.Command):
         self.params += self._shared
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(
-            ctx, expand_booleans(self, args) if ctx.allow_interspersed_args else args
-        )
+        if ctx.allow_interspersed_args:
+            args = expand_booleans(self, args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         shared = {option.name: ctx.params.pop(option.name or "", None) for option in self._shared}

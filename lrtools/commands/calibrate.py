@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile, groups_option, settings_options
+from lrtools.commands.kinds import InputPath, OutputFile
+from lrtools.commands.options import groups_option, key_option, settings_options
 from lrtools.settings import CalibrationSettings
 
 
@@ -19,7 +20,7 @@ def command() -> None:
 @command.command("train", cls=Command)
 @click.argument("scores", type=InputPath, nargs=-1, required=True)
 @click.argument("calibration", type=OutputFile)
-@click.option("--key", type=InputPath, required=True, help="The true languages (utt2lang).")
+@key_option
 @groups_option
 @settings_options(
     CalibrationSettings,

@@ -3,7 +3,7 @@ import logging
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputDir
+from lrtools.commands.kinds import InputPath, OutputDir
 from lrtools.pipelines.data_dirs import combine
 
 

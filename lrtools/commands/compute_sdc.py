@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import TableName, channel_option, settings_options, skip_bad_option
+from lrtools.commands.kinds import TableName
+from lrtools.commands.options import channel_option, settings_options, skip_bad_option
 from lrtools.settings import FrontEndSettings
 
 

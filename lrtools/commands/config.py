@@ -24,9 +24,8 @@ def expand_booleans(command: click.Command, arguments: list[str]) -> list[str]:
     for argument in arguments:
         name, equals, text = argument.partition("=")
         if equals and (option := options.get(name)) and option.is_flag:
-            expanded += (option.opts if _flag_value(option, name, text) else option.secondary_opts)[
-                :1
-            ]
+            spellings = option.opts if _flag_value(option, name, text) else option.secondary_opts
+            expanded += spellings[:1]  # A flag with no negative form is left out.
         else:
             expanded.append(argument)
     return expanded

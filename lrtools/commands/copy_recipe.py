@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import OutputDir
+from lrtools.commands.kinds import OutputDir
 from lrtools.formats.shipped import copy_recipe, recipe_names
 
 

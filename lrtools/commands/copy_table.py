@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import TableName
+from lrtools.commands.kinds import TableName
 
 
 @click.command("copy-table", cls=Command)

@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile
+from lrtools.commands.kinds import InputPath, OutputFile
 
 
 @click.command("copy-ubm", cls=Command)

@@ -1,8 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.kinds import InputPath
 from lrtools.commands.options import (
-    InputPath,
     groups_option,
     json_option,
     report_options,

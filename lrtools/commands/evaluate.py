@@ -1,9 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.kinds import InputPath, OutputFile
 from lrtools.commands.options import (
-    InputPath,
-    OutputFile,
     allow_commands_option,
     device_option,
     json_option,

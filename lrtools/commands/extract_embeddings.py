@@ -1,8 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.kinds import TableName
 from lrtools.commands.options import (
-    TableName,
     channel_option,
     device_option,
     settings_options,

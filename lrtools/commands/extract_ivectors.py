@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, TableName
+from lrtools.commands.kinds import InputPath, TableName
 
 
 @click.command("extract-ivectors", cls=Command)

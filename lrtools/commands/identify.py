@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, NameList, channel_option, device_option, json_option
+from lrtools.commands.kinds import InputPath, NameList
+from lrtools.commands.options import channel_option, device_option, json_option
 from lrtools.errors import LrtoolsError
 from lrtools.settings import SWITCH_COST
 
@@ -11,11 +12,9 @@ from lrtools.settings import SWITCH_COST
 def _parse_priors(
     _: click.Context, __: click.Parameter, pairs: tuple[str, ...] | None
 ) -> dict[str, float]:
+    halves = [pair.rsplit("=", 1) for pair in pairs or ()]
     try:
-        return {
-            name.strip(): float(value)
-            for name, value in (pair.rsplit("=", 1) for pair in pairs or ())
-        }
+        return {name.strip(): float(value) for name, value in halves}
     except ValueError:
         raise click.BadParameter("write pairs, as in eng=0.7,deu=0.2") from None
 
@@ -111,11 +110,9 @@ def command(
         raise click.UsageError(f"{model}: {error}") from error
 
     def answer(path: str) -> Any:
-        return (
-            loaded.segments(path, switch_cost=switch_cost, **choices)
-            if timed
-            else [loaded.identify(path, **choices)]
-        )
+        if timed:
+            return loaded.segments(path, switch_cost=switch_cost, **choices)
+        return [loaded.identify(path, **choices)]
 
     writer, failed = AnswerWriter(form, top, timed, paths, loaded.languages), []
     for line in writer.header():

@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import TableName, json_option
+from lrtools.commands.kinds import TableName
+from lrtools.commands.options import json_option
 
 
 @click.command("info", cls=Command)

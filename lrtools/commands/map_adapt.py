@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, TableName, given, settings_options
+from lrtools.commands.kinds import InputPath, TableName
+from lrtools.commands.options import given, settings_options
 from lrtools.settings import SupervectorSettings
 
 
@@ -30,4 +31,6 @@ def command(
         raise click.UsageError("give --relevance or --phi, not both")
     from lrtools.pipelines.supervectors import adapt
 
-    adapt(ubm, stats, vectors, settings, phi if given("phi") > given("relevance") else None)
+    if given("relevance") > given("phi"):  # The command line overrides a config file.
+        phi = None
+    adapt(ubm, stats, vectors, settings, phi)

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputDir, allow_commands_option, seed_option
+from lrtools.commands.kinds import InputPath, OutputDir
+from lrtools.commands.options import allow_commands_option, seed_option
 
 
 @click.command("mock-ldc", cls=Command)
@@ -28,6 +29,6 @@ def command(corpus: str, folder: str, segments: int, seed: int, allow_commands: 
     Example:
       lrtools mock-ldc --segments 4 corpus/ mock
     """
-    from lrtools.pipelines.mock_ldc import make_mock_trees
+    from lrtools.pipelines.nist.mock import make_mock_trees
 
     make_mock_trees(corpus, Path(folder), segments, seed, allow_commands)

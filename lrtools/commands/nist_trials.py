@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile
+from lrtools.commands.kinds import InputPath, OutputFile
 
 
 @click.command("nist-trials", cls=Command)
@@ -21,6 +21,6 @@ def command(llrs: str, trials: str, form: str) -> None:
     Example:
       lrtools nist-trials llrs.tsv trials.txt
     """
-    from lrtools.pipelines.nist import write_trials
+    from lrtools.pipelines.nist.trials import write_trials
 
     write_trials(llrs, trials, form)

@@ -1,7 +1,6 @@
-"""Arguments and options that several commands have."""
+"""Options that several commands have."""
 
 import functools
-import os
 import re
 from collections.abc import Callable
 from typing import Any, Literal, get_args, get_origin
@@ -11,35 +10,12 @@ import msgspec
 from click.core import ParameterSource
 from msgspec.inspect import FloatType, IntType, UnionType, type_info
 
+from lrtools.commands.kinds import InputPath, OutputFile
 from lrtools.settings import PhiSettings, Settings, UbmSettings
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-
-class _OutputFile(click.Path):
-    """Refuses a place that cannot be written before the work, not after it."""
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        folder = os.path.abspath(value)
-        while not os.path.exists(folder):
-            folder = os.path.dirname(folder)
-        if folder != os.path.abspath(value) and not (
-            os.path.isdir(folder) and os.access(folder, os.W_OK)
-        ):
-            self.fail(f"{folder} is not a folder that you can write in.", param, ctx)
-        return super().convert(value, param, ctx)
-
-
-# A missing input is bad data (status 1), so the readers report it, not click.
-InputPath = click.Path(allow_dash=True, readable=False)
-OutputFile = _OutputFile(dir_okay=False, allow_dash=True, readable=False)
-OutputDir = _OutputFile(file_okay=False, readable=False)
-TableName = InputPath  # A Kaldi specifier, completed by the shell as a path
-
-groups_option = click.option(
-    "--groups", type=InputPath, help="Two columns: utterance and group, such as a nominal duration."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_FIRMNESS: dict[object, int] = {ParameterSource.COMMANDLINE: 2, ParameterSource.DEFAULT_MAP: 1}
 
 
 def _click_type(annotation: Any) -> Any:
@@ -78,28 +54,19 @@ def settings_options(group: type[Settings], argument: str = "settings", **helps:
     return decorate
 
 
-class _NameList(click.ParamType):
-    name = "a,b,..."
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, ...]:
-        if not isinstance(value, str):
-            return tuple(value)
-        return tuple(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
-
-
-NameList = _NameList()
-
-
 def given(name: str) -> int:
     """How firmly an option was set: 2 on the command line, 1 in a config file, 0 not at all."""
     source = click.get_current_context().get_parameter_source(name)
-    return (
-        {ParameterSource.COMMANDLINE: 2, ParameterSource.DEFAULT_MAP: 1}.get(source, 0)
-        if source
-        else 0
-    )
+    return _FIRMNESS.get(source, 0)
 
 
+groups_option = click.option(
+    "--groups", type=InputPath, help="Two columns: utterance and group, such as a nominal duration."
+)
+key_option = click.option(
+    "--key", type=InputPath, required=True, help="The true languages (utt2lang)."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 channel_option = click.option(
     "--channel",
     type=click.IntRange(min=0),
@@ -143,15 +110,14 @@ utt2spk_option = click.option(
 
 
 def report_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    click.option(
+    page = click.option("--report", type=OutputFile, help="Write an HTML page with plots.")
+    plots = click.option(
         "--plot-format",
         type=click.Choice(["png", "pdf"]),
         default="png",
         help="Form of the plots, which go in a folder NAME_plots beside the report.",
-    )(function)
-    return click.option("--report", type=OutputFile, help="Write an HTML page with plots.")(
-        function
     )
+    return page(plots(function))
 
 
 def nist_options(piece_seconds: int) -> Decorator:

@@ -1,13 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import (
-    InputPath,
-    OutputDir,
-    allow_commands_option,
-    seed_option,
-    skip_bad_option,
-)
+from lrtools.commands.kinds import InputPath, OutputDir
+from lrtools.commands.options import allow_commands_option, seed_option, skip_bad_option
 
 
 @click.command("prepare-data", cls=Command)

@@ -1,9 +1,11 @@
 import re
+from typing import Any
 
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputDir, nist_options, seed_option
+from lrtools.commands.kinds import InputPath, OutputDir
+from lrtools.commands.options import nist_options, seed_option
 
 
 def _parse_columns(_: click.Context, __: click.Parameter, text: str) -> dict[str, int]:
@@ -23,7 +25,7 @@ def _parse_columns(_: click.Context, __: click.Parameter, text: str) -> dict[str
 @click.option(
     "--dev", type=InputPath, multiple=True, required=True, help="A corpus to calibrate on."
 )
-@click.option("--lre09", type=InputPath, required=True, help="The folder of LDC2014S06.")
+@click.option("--lre09", "root", type=InputPath, required=True, help="The folder of LDC2014S06.")
 @click.option("--key", type=InputPath, help="Its key. By default NIST_LRE09_segment.key* in it.")
 @click.option(
     "--key-columns",
@@ -34,18 +36,7 @@ def _parse_columns(_: click.Context, __: click.Parameter, text: str) -> dict[str
 @click.option("--language-map", type=InputPath, help="Two columns: your label, and LRE09's name.")
 @nist_options(piece_seconds=30)
 @seed_option
-def command(
-    data_dir: str,
-    train: tuple[str, ...],
-    dev: tuple[str, ...],
-    lre09: str,
-    key: str | None,
-    key_columns: dict[str, int],
-    language_map: str | None,
-    piece_seconds: float,
-    allow_missing: bool,
-    seed: int,
-) -> None:
+def command(data_dir: str, **options: Any) -> None:
     """Write train, dev (in halves that share no recording) and eval into DATA_DIR.
 
     --train and --dev may be repeated.
@@ -55,19 +46,6 @@ def command(
       lrtools prepare-lre09 --train mock/lre09/cts.tsv --train mock/lre09/voa \\
         --dev mock/lre09/dev.tsv --lre09 mock/lre09/LDC2014S06 --allow-missing data/lre09
     """
-    from lrtools.pipelines.nist import prepare_lre09
+    from lrtools.pipelines.nist.lre09 import prepare_lre09
 
-    click.echo(
-        prepare_lre09(
-            train,
-            dev,
-            lre09,
-            key,
-            key_columns,
-            language_map,
-            data_dir,
-            piece_seconds,
-            allow_missing,
-            seed,
-        )
-    )
+    click.echo(prepare_lre09(data_dir, **options))

@@ -1,12 +1,13 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, groups_option, seed_option, utt2spk_option
+from lrtools.commands.kinds import InputPath
+from lrtools.commands.options import groups_option, key_option, seed_option, utt2spk_option
 
 
 @click.command("results-table", cls=Command)
 @click.argument("systems", nargs=-1, required=True, metavar="NAME=LLRS...")
-@click.option("--key", type=InputPath, required=True, help="The true languages (utt2lang).")
+@key_option
 @groups_option
 @utt2spk_option
 @click.option(

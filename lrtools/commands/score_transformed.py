@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile, TableName
+from lrtools.commands.kinds import InputPath, OutputFile, TableName
 
 
 @click.command("score-transformed", cls=Command)
@@ -16,6 +16,6 @@ def command(ubm: str, folder: str, feats: str, scores: str) -> None:
     Example:
       lrtools score-transformed final.ubm transform dev.scp transformed.tsv
     """
-    from lrtools.pipelines.transform_files import score_transformed
+    from lrtools.pipelines.transform.files import score_transformed
 
     score_transformed(ubm, folder, feats, scores)

@@ -3,7 +3,8 @@ import logging
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, NameList, OutputDir, seed_option
+from lrtools.commands.kinds import InputPath, NameList, OutputDir
+from lrtools.commands.options import seed_option
 from lrtools.pipelines.data_dirs import subset
 
 

@@ -4,10 +4,8 @@ import click
 from click.shell_completion import CompletionItem
 
 from lrtools.commands.base import Command
+from lrtools.commands.kinds import InputPath, OutputDir, OutputFile
 from lrtools.commands.options import (
-    InputPath,
-    OutputDir,
-    OutputFile,
     allow_commands_option,
     device_option,
     json_option,
@@ -31,8 +29,8 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     default="default",
     metavar="NAME",
     shell_complete=_complete_preset,
-    help="default, best, neural, ivector; the papers' gumi-fix, gumi-dep, map-svm; or a .toml "
-    "file.",
+    help="default, best, neural, ivector; the papers' gumi-fix, gumi-dep, map-svm; "
+    "or a .toml file.",
 )
 @click.option(
     "--out-of-set",
@@ -50,8 +48,8 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     type=click.FloatRange(min=0, min_open=True),
     metavar="H",
     default=MAX_HOURS,
-    help="Sample at most this much audio, evenly by language and speaker. A short clip counts as 9 "
-    "s.",
+    help="Sample at most this much audio, evenly by language and speaker. "
+    "A short clip counts as 9 s.",
 )
 @click.option(
     "--encoder",

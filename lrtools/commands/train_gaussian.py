@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile, TableName, settings_options
+from lrtools.commands.kinds import InputPath, OutputFile, TableName
+from lrtools.commands.options import settings_options
 from lrtools.settings import GaussianSettings
 
 
@@ -11,8 +12,8 @@ from lrtools.settings import GaussianSettings
 @click.argument("classifier", type=OutputFile)
 @settings_options(
     GaussianSettings,
-    shrinkage="How far the covariance goes towards its diagonal. By default, Ledoit and Wolf's "
-    "estimate.",
+    shrinkage="How far the covariance goes towards its diagonal. "
+    "By default, Ledoit and Wolf's estimate.",
 )
 def command(vectors: str, utt2lang: str, classifier: str, settings: GaussianSettings) -> None:
     """Fit a Gaussian a language, with one shared covariance. `score` takes it as it takes SVMs.

@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile, TableName, settings_options
+from lrtools.commands.kinds import InputPath, OutputFile, TableName
+from lrtools.commands.options import settings_options
 from lrtools.settings import SvmSettings
 
 

@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import OutputFile, TableName, ubm_options
+from lrtools.commands.kinds import OutputFile, TableName
+from lrtools.commands.options import ubm_options
 from lrtools.settings import UbmSettings
 
 

@@ -1,7 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath, OutputFile, ubm_options
+from lrtools.commands.kinds import InputPath, OutputFile
+from lrtools.commands.options import ubm_options
 from lrtools.settings import UbmSettings
 
 

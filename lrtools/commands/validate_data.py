@@ -1,7 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.options import InputPath
+from lrtools.commands.kinds import InputPath
 from lrtools.pipelines.data_dirs import validate
 
 

@@ -67,14 +67,16 @@ def with_unique_keys(clips: Iterable[Clip]) -> list[Clip]:
 
     ordered = sorted(clips, key=order)
     taken = {clip.key for clip in ordered}
-    unique, last_key, number = [], None, 1
+    unique, last_key, number = [], "", 1
     for clip in ordered:
         if clip.key != last_key:
             last_key, number = clip.key, 1
             unique.append(clip)
             continue
-        while (key := f"{last_key}-{(number := number + 1)}") in taken:
-            pass
+        key = last_key
+        while key in taken:
+            number += 1
+            key = f"{last_key}-{number}"
         taken.add(key)
         unique.append(replace(clip, utterance=replace(clip.utterance, key=key)))
     return sorted(unique, key=lambda clip: clip.key)

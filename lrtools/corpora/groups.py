@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,12 +15,16 @@ from lrtools.formats.utterance import Recording
 _PROBE_BYTES = 4096
 
 
-def _content_digest(path: str, probe_only: bool) -> bytes:
+def _probe_digest(path: str) -> bytes:
+    """Of a few bytes from the middle, where no header or silence makes files alike."""
     with open(path, "rb") as stream:
-        if not probe_only:
-            return hashlib.file_digest(stream, "sha256").digest()
         stream.seek(os.path.getsize(path) // 2)
         return hashlib.sha256(stream.read(_PROBE_BYTES)).digest()
+
+
+def _whole_digest(path: str) -> bytes:
+    with open(path, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
 
 
 def find_copies(clips: Iterable[Clip]) -> dict[str, str]:
@@ -28,11 +32,7 @@ def find_copies(clips: Iterable[Clip]) -> dict[str, str]:
     files = {clip.path for clip in clips if not clip.utterance.recording.is_command}
     alike = [sorted(filter(os.path.isfile, files))]
     # Each test is dearer than the one before, and sees only what that could not tell apart.
-    for test in (
-        os.path.getsize,
-        lambda p: _content_digest(p, True),
-        lambda p: _content_digest(p, False),
-    ):
+    for test in (os.path.getsize, _probe_digest, _whole_digest):
         buckets = defaultdict(list)
         for index, paths in enumerate(alike):
             for path in paths:
@@ -46,11 +46,10 @@ def fingerprints(clips: Sequence[Clip]) -> np.ndarray:
 
     @cache
     def of_recording(recording: Recording) -> int:
+        location = recording.location
         if recording.is_command:
-            return int.from_bytes(hashlib.sha256(recording.location.encode()).digest()[:7])
-        return int.from_bytes(_content_digest(recording.location, True)[:7]) ^ os.path.getsize(
-            recording.location
-        )
+            return int.from_bytes(hashlib.sha256(location.encode()).digest()[:7])
+        return int.from_bytes(_probe_digest(location)[:7]) ^ os.path.getsize(location)
 
     return np.array([of_recording(clip.utterance.recording) for clip in clips], np.int64)
 
@@ -92,16 +91,14 @@ def deal(
     shuffled = np.random.default_rng(seed).permutation(sorted(contents)).tolist()
     loads = {language: [0] * len(shares) for language in set(languages)}
     totals, part_of = [0] * len(shares), {}
+
+    def fullness(group: int, part: int) -> tuple[float, float, int]:
+        """In the group's own languages; a tie goes to the larger share, then the emptier part."""
+        load = sum(count * loads[name][part] for name, count in contents[group].items())
+        return load / shares[part], -shares[part], totals[part]
+
     for group in sorted(shuffled, key=lambda group: -contents[group].total()):
-        fullness = [
-            (
-                sum(n * loads[name][part] for name, n in contents[group].items()) / share,
-                -share,
-                totals[part],
-            )
-            for part, share in enumerate(shares)
-        ]
-        part_of[group] = part = fullness.index(min(fullness))
+        part_of[group] = part = min(range(len(shares)), key=partial(fullness, group))
         for language, count in contents[group].items():
             loads[language][part] += count
             totals[part] += count

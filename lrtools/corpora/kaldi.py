@@ -32,20 +32,14 @@ def read_kaldi(folder: str) -> list[Clip]:
     speakers, splits, sessions = map(optional, ("utt2spk", "utt2split", "utt2session"))
     if odd := {split for split in splits if split and split not in SPLIT_NAMES}:
         raise LrtoolsError(f"{folder}/utt2split has '{odd.pop()}'; use train, dev or eval")
-    # By Kaldi's convention, an utterance whose speaker is unknown is its own speaker.
-    sizes = Counter(speakers)
-    return [
-        Clip(
-            u,
-            language,
-            None if speaker == u.key and sizes[speaker] == 1 else speaker,
-            split and SPLIT_NAMES[split],
-            session,
-        )
-        for u, language, speaker, split, session in zip(
-            utterances, languages, speakers, splits, sessions, strict=True
-        )
-    ]
+    sizes, clips = Counter(speakers), []
+    rows = zip(utterances, languages, speakers, splits, sessions, strict=True)
+    for utterance, language, speaker, split, session in rows:
+        # By Kaldi's convention, an utterance whose speaker is unknown is its own speaker.
+        if speaker == utterance.key and sizes[speaker] == 1:
+            speaker = None
+        clips.append(Clip(utterance, language, speaker, split and SPLIT_NAMES[split], session))
+    return clips
 
 
 def _wav_value(recording: Recording) -> str:
@@ -73,15 +67,11 @@ def write_kaldi(
     has_sessions = any(clip.session for clip in clips)
     names: dict[tuple[Recording, int | None], str] = {}
     for clip, utterance in zip(clips, parts, strict=True):
-        key = clip.key
-        name = (
-            names.setdefault((utterance.recording, utterance.recording.side), key)
-            if is_cut
-            else key
-        )
-        tables["wav.scp"][name] = _wav_value(utterance.recording)
-        if utterance.recording.side is not None:
-            tables["reco2file_and_channel"][name] = f"{name} {'AB'[utterance.recording.side]}"
+        key, recording = clip.key, utterance.recording
+        name = names.setdefault((recording, recording.side), key) if is_cut else key
+        tables["wav.scp"][name] = _wav_value(recording)
+        if recording.side is not None:
+            tables["reco2file_and_channel"][name] = f"{name} {'AB'[recording.side]}"
         if is_cut:
             end = -1 if utterance.end is None else round(utterance.end, 6)
             channel = "" if utterance.channel is None else f" {utterance.channel}"

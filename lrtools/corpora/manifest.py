@@ -21,21 +21,24 @@ _OTHER_NAMES = {"speaker_id": "speaker", "client_id": "speaker", "spk": "speaker
 _LINES_BEFORE_HEADER = 20
 
 
+def _own_names(header: list[str], path: str) -> list[str]:
+    """The columns as we name them. Another name counts only where ours is not there too."""
+    if twice := [name for name in COLUMNS if header.count(name) > 1]:
+        raise LrtoolsError(f"{path} has two '{twice[0]}' columns; remove one")
+    renamed = {other: own for other, own in _OTHER_NAMES.items() if own not in header}
+    names = [renamed.get(name, name) for name in header]
+    if ignored := [name for name in names if name and name not in COLUMNS]:
+        log.info("%s: not using the column(s) %s", path, ", ".join(ignored))
+    return names
+
+
 def _find_header(lines: list[str], path: str) -> tuple[int, str, list[str]]:
     """The header's place among the lines, its delimiter, and its names."""
     for index, line in enumerate(lines[:_LINES_BEFORE_HEADER]):
         for delimiter in "\t,;":
             names = [name.strip().strip("\"'").lower() for name in line.split(delimiter)]
             if "path" in names and "language" in names:
-                if twice := [name for name in COLUMNS if names.count(name) > 1]:
-                    raise LrtoolsError(f"{path} has two '{twice[0]}' columns; remove one")
-                names = [
-                    name if _OTHER_NAMES.get(name) in names else _OTHER_NAMES.get(name, name)
-                    for name in names
-                ]
-                if ignored := [name for name in names if name and name not in COLUMNS]:
-                    log.info("%s: not using the column(s) %s", path, ", ".join(ignored))
-                return index, delimiter, names
+                return index, delimiter, _own_names(names, path)
     raise LrtoolsError(
         f"{path} has no header with the columns 'path' and 'language'; start it with one, "
         "separated by tabs or commas"
@@ -103,16 +106,12 @@ def _clip(row: dict[str, str], root: str) -> Clip:
             f"{error}; give start and a later end in seconds, as in 1.5, and a channel from 0"
         ) from None
     path = _locate(row["path"], root)
-    clip = make_clip(
-        path, root, row["language"], row.get("speaker"), split, row.get("session") or None
-    )
+    session = row.get("session") or None
+    clip = make_clip(path, root, row["language"], row.get("speaker"), split, session)
+    stop = None if end in (-1, math.inf) else end
     key = clip.key + (f"-ch{channel}" if channel is not None else "")
-    open_ended = end in (-1, math.inf)
-    key += f"-{round(start * 100):07d}" if start or not open_ended else ""
-    utterance = Utterance(
-        key, clip.utterance.recording, start, None if open_ended else end, channel
-    )
-    return replace(clip, utterance=utterance)
+    key += f"-{round(start * 100):07d}" if start or stop else ""
+    return replace(clip, utterance=Utterance(key, clip.utterance.recording, start, stop, channel))
 
 
 def read_manifest(path: str) -> list[Clip]:

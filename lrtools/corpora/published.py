@@ -28,16 +28,14 @@ def _tab_rows(path: str) -> Iterator[tuple[int, list[str]]]:
 
 def _common_voice_table(locale: str, name: str, split: str | None) -> Iterator[Clip]:
     path = os.path.join(locale, f"{name}.tsv")
-    rows = _tab_rows(path)
+    (root, language), rows = os.path.split(locale), _tab_rows(path)
     _, header = next(rows, (0, []))
     for number, fields in rows:
         row = dict(zip(header, fields, strict=False))
         if not row.get("path") or "client_id" not in row:
             raise LrtoolsError(f"{path}, line {number}: no path or client_id; download it again")
         audio = os.path.join(locale, "clips", row["path"])
-        yield make_clip(
-            audio, os.path.dirname(locale), os.path.basename(locale), row["client_id"], split
-        )
+        yield make_clip(audio, root, language, row["client_id"], split)
 
 
 def read_common_voice(root: str) -> list[Clip]:
@@ -54,9 +52,7 @@ def read_common_voice(root: str) -> list[Clip]:
         tables = {"validated": None}
     clips = []
     for locale in locales:
-        own = [
-            c for name, split in tables.items() for c in _common_voice_table(locale, name, split)
-        ]
+        own = [clip for name in tables for clip in _common_voice_table(locale, name, tables[name])]
         if not own:
             log.warning("left out %s: it has no rows in %s.tsv", locale, ".tsv, ".join(tables))
         clips += own

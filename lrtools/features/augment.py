@@ -36,9 +36,8 @@ def _filtered(samples: np.ndarray, rate: int, corners: np.ndarray, gains: np.nda
 def _with_noise(samples: np.ndarray, rate: int, snr: float, rng: np.random.Generator) -> np.ndarray:
     """Its colour is drawn from between white and brown."""
     corners = np.geomspace(100, rate / 2, 20)
-    noise = _filtered(
-        rng.standard_normal(len(samples), np.float32), rate, corners, corners ** -rng.random()
-    )
+    white = rng.standard_normal(len(samples), np.float32)
+    noise = _filtered(white, rate, corners, corners ** -rng.random())
     return samples + noise * (samples.std() / max(noise.std(), 1e-30) * 10 ** (-snr / 20))
 
 

@@ -54,9 +54,8 @@ class FrontEnd:
     @classmethod
     def detector(cls, rate: int) -> "FrontEnd":
         """One that finds speech in the telephone band of audio at any rate."""
-        return cls.build(
-            FrontEndSettings(sample_rate=rate, high_freq=min(_SPEECH_BAND_TOP, rate / 2))
-        )
+        top = min(_SPEECH_BAND_TOP, rate / 2)
+        return cls.build(FrontEndSettings(sample_rate=rate, high_freq=top))
 
     @property
     def analysis_key(self) -> tuple[float, ...]:
@@ -124,13 +123,15 @@ class Signal:
         if not spread or not len(frames):
             return frames
         # Other speeds stand for other vocal tracts, so the pooled frames depend less on the voice.
-        for speed in {1 - spread, 1 + spread} - self._at_speed.keys():
+        speeds = 1 - spread, 1 + spread
+        more = [self._played_at(speed)._own_features(front_end) for speed in speeds]
+        return np.concatenate([frames, *filter(len, more)])
+
+    def _played_at(self, speed: float) -> "Signal":
+        if speed not in self._at_speed:
             changed = soxr.resample(self.samples, self.rate * speed, self.rate)
             self._at_speed[speed] = Signal(changed, self.rate)
-        more = [
-            self._at_speed[speed]._own_features(front_end) for speed in (1 - spread, 1 + spread)
-        ]
-        return np.concatenate([frames, *filter(len, more)])
+        return self._at_speed[speed]
 
     def _own_features(self, front_end: FrontEnd) -> np.ndarray:
         analysis = self.analysis(front_end)

@@ -34,9 +34,8 @@ _BASIS = _correlation_basis()
 def _correlations(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Windows x lags, about 1 at a clear period; and each window's energy."""
     edge = np.zeros(_WINDOW, np.float32)
-    padded = np.concatenate(
-        [edge[: 3 * _WINDOW // 10], samples - samples.mean(), edge]
-    )  # Centred as mel frames
+    lead = edge[: 3 * _WINDOW // 10]  # Centres the windows on the mel frames
+    padded = np.concatenate([lead, samples - samples.mean(), edge])
     windows = sliding_window_view(padded, _WINDOW)[:: _STRIDE * RATE // FRAMES_PER_SECOND]
     buffer = np.zeros((_WINDOWS_IN_CACHE, _FFT_SIZE), np.float32)
     correlations, energies = [], []
@@ -60,9 +59,8 @@ def track_pitch(samples: np.ndarray, num_frames: int) -> np.ndarray:
     merits = correlations[:, 1:-1] - _SHORT_LAG_BIAS * _OCTAVES
     best = merits.argmax(axis=1)
     if len(clear := np.sort(best[loud & (merits[rows, best] > _VOICED)])):
-        best = (
-            merits - _PULL_TO_MEDIAN * np.abs(_OCTAVES - _OCTAVES[clear[len(clear) // 2]])
-        ).argmax(axis=1)
+        from_median = np.abs(_OCTAVES - _OCTAVES[clear[len(clear) // 2]])
+        best = (merits - _PULL_TO_MEDIAN * from_median).argmax(axis=1)
     before, peak, after = (correlations[rows, best + step] for step in range(3))
     vertex = 0.5 * (before - after) / np.minimum(before - 2 * peak + after, -1e-9)
     octaves = np.log2(RATE / (_LAGS[best + 1] + _LAG_STEP * vertex.clip(-0.5, 0.5)))
@@ -70,8 +68,7 @@ def track_pitch(samples: np.ndarray, num_frames: int) -> np.ndarray:
     times, track = np.arange(num_frames) / _STRIDE, np.zeros((num_frames, 2), np.float32)
     if len(voiced := np.flatnonzero(loud & (peak > _VOICED))):
         neighbours = octaves[voiced].take(np.arange(len(voiced))[:, None] + [-1, 0, 1], mode="clip")
-        track[:, 0] = np.interp(
-            times, voiced, np.sort(neighbours, axis=1)[:, 1]
-        )  # The median of three
+        medians = np.sort(neighbours, axis=1)[:, 1]
+        track[:, 0] = np.interp(times, voiced, medians)
     track[:, 1] = np.interp(times, rows, peak.clip(0, 1))
     return track

@@ -47,9 +47,8 @@ def _level_and_likeness(energies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def speech_frames(energies: np.ndarray) -> np.ndarray:
     """The numbers of the frames that hold speech, given their mel energies."""
     level, likeness = _level_and_likeness(energies)
-    background = _running(
-        np.maximum, _running(np.minimum, level, BACKGROUND_REACH), BACKGROUND_REACH
-    )
+    dips = _running(np.minimum, level, BACKGROUND_REACH)
+    background = _running(np.maximum, dips, BACKGROUND_REACH)
     active = level > background + ABOVE_BACKGROUND_DB
     for reach, least_likeness in TONE_TESTS:
         if (steady := _running(np.minimum, likeness > least_likeness, reach)).any():

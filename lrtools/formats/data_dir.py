@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from lrtools.errors import LrtoolsError
@@ -71,9 +72,7 @@ def read_utterances(wavs: AnyPath) -> list[Utterance]:
     if folder:
         for key, side in _read_sides(folder / "reco2file_and_channel").items():
             if key in recordings:
-                recordings[key] = Recording(
-                    recordings[key].location, recordings[key].is_command, side
-                )
+                recordings[key] = replace(recordings[key], side=side)
     if folder and input_exists(segments := folder / "segments"):
         listed = read_list(segments).items()
         utterances = [_parse_segment(key, value, recordings, segments) for key, value in listed]

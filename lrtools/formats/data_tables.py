@@ -21,17 +21,13 @@ _BY_UTTERANCE = (
 )  # fmt: skip
 _BY_RECORDING = ("wav.scp", "reco2file_and_channel", "reco2dur")
 _BY_SPEAKER = ("spk2gender", "cmvn.scp")
+_KNOWN = (*_BY_UTTERANCE, *_BY_RECORDING, *_BY_SPEAKER)
 
 
 def read_data_tables(folder: AnyPath) -> DataTables:
     if not os.path.isfile(Path(folder, "wav.scp")):
         raise LrtoolsError(f"{folder} has no wav.scp; give a Kaldi data directory")
-    names = {
-        *_BY_UTTERANCE,
-        *_BY_RECORDING,
-        *_BY_SPEAKER,
-        *(f.name for f in Path(folder).glob("utt2*")),
-    }
+    names = {*_KNOWN, *(path.name for path in Path(folder).glob("utt2*"))}
     return {
         name: read_list(path)
         for name in sorted(names)
@@ -75,7 +71,7 @@ def write_data_tables(folder: AnyPath, tables: DataTables) -> None:
     if "utt2spk" in tables:
         tables["spk2utt"] = utterances_by_speaker(tables["utt2spk"])
     write_lists({Path(folder, name): lines for name, lines in tables.items()})
-    for name in {*_BY_UTTERANCE, *_BY_RECORDING, *_BY_SPEAKER, "spk2utt"} - tables.keys():
+    for name in {*_KNOWN, "spk2utt"} - tables.keys():
         if (stale := Path(folder, name)).exists():
             Path(folder, ".backup").mkdir(exist_ok=True)
             log.info("moved the earlier %s to .backup/ there", stale)

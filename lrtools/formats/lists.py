@@ -63,10 +63,8 @@ def read_labels(path: AnyPath) -> dict[str, str]:
     """Two columns: an utterance, and its language, group, fold or speaker."""
     text = read_text(path)
     for mark in ";,":  # As a spreadsheet saves two columns
-        if all(
-            re.fullmatch(rf"[^\s{mark}]+\s*{mark}\s*\S+|{mark}", line)
-            for _, line in numbered_lines(text)
-        ):
+        two_cells = re.compile(rf"[^\s{mark}]+\s*{mark}\s*\S+|{mark}")
+        if all(two_cells.fullmatch(line) for _, line in numbered_lines(text)):
             text = text.replace(mark, "\t")
     labels = parse_list(text, path, one_word=True)
     if _HEADER.fullmatch(" ".join(next(iter(labels.items()), ()))):

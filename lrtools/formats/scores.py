@@ -12,9 +12,8 @@ from lrtools.formats.files import AnyPath, is_stream
 from lrtools.formats.lists import folded, numbered_lines, read_text
 from lrtools.formats.record import Lineage, Record, open_recorded_output, read_lineage
 
-_FORMULA = re.compile(
-    r"'*([=+@]|-.*[(|!])"
-)  # A spreadsheet would run it; a leading ' keeps it text.
+# A spreadsheet would run such a name; a leading ' keeps it text.
+_FORMULA = re.compile(r"'*([=+@]|-.*[(|!])")
 
 
 def _escape(name: str) -> str:

@@ -20,9 +20,8 @@ def named_files(command: str) -> list[str]:
     words: list[str] = []
     with suppress(ValueError):  # Bash reports an unclosed quote.
         words.extend(re.sub(r"^[a-z,]+:", "", word) for word in lexer)
-    return [
-        path for word in words for path in sorted(glob.glob(word)) or [word] if os.path.isfile(path)
-    ]
+    paths = [path for word in words for path in sorted(glob.glob(word)) or [word]]
+    return list(filter(os.path.isfile, paths))
 
 
 @contextmanager

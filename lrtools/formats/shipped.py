@@ -13,9 +13,8 @@ from lrtools.formats.lists import read_text
 from lrtools.settings import Preset
 
 _PACKAGE = Path(__file__).parent.parent
-ROOT = (
-    _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
-)  # A wheel, or a checkout
+_IN_A_WHEEL = _PACKAGE / "share"
+ROOT = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else _PACKAGE.parent
 _MADE_BY_A_RUN = {"data", "exp", "__pycache__"}
 
 

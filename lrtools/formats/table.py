@@ -16,11 +16,7 @@ from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
 from lrtools.formats.files import open_input
 from lrtools.formats.lists import decode_text, parse_list
-from lrtools.formats.record import (
-    Lineage,
-    read_lineage,
-    require_same_lineage,
-)
+from lrtools.formats.record import Lineage, read_lineage, require_same_lineage
 from lrtools.formats.specifier import (
     is_command,
     is_file,

@@ -32,9 +32,8 @@ def launch(array: JobArray, resources: Resources, backend: str, grace: float) ->
     if not failures:
         return
     failed = sorted(failures)
-    lines = [
-        f"{len(failed)} of {len(array.numbers)} tasks failed ({name_some(map(str, failed), 20)})"
-    ]
+    named = name_some(map(str, failed), 20)
+    lines = [f"{len(failed)} of {len(array.numbers)} tasks failed ({named})"]
     for number in failed[:_LOGS_SHOWN]:
         lines.append(f"  task {number} {failures[number]}; {array.log(number)} ends with:")
         lines.append(log_end(array.log(number)))

@@ -28,9 +28,8 @@ def run_locally(array: JobArray, resources: Resources, folder: Path) -> dict[int
     cores = usable_cores()
     at_once = resources.max_running or max(1, cores // (resources.threads or 1))
     at_once = min(at_once, len(array.numbers))
-    script = write_task_script(
-        array, folder, min(resources.threads or max(1, cores // at_once), cores)
-    )
+    threads = min(resources.threads or max(1, cores // at_once), cores)
+    script = write_task_script(array, folder, threads)
     waiting = list(reversed(array.numbers))
     running: dict[int, subprocess.Popen[bytes]] = {}
     endings = {}

@@ -53,9 +53,8 @@ def run_and_stamp(stamp: Path, task: Any, work: Callable[[], object]) -> None:
     for path in _code_files():
         signature = ledger.signature(path)
         # If it was edited while this ran, the result may be that of the old code: never up to date.
-        code[path] = (
-            None if signature and _IMPORTED_AT < signature[1] < time.time_ns() else signature
-        )
+        was_edited = signature and _IMPORTED_AT < signature[1] < time.time_ns()
+        code[path] = None if was_edited else signature
     with open_output(stamp) as stream:
         files = code | used.inputs | used.outputs
         stream.write(json.dumps({"task": [os.getcwd(), task], "files": files}).encode())

@@ -50,9 +50,8 @@ def _unstamped(tasks: dict[int, Task], patience: float) -> list[int]:
         if time.monotonic() >= deadline:
             break
         time.sleep(0.2)
-        os.listdir(
-            Path(tasks[missing[0]]["stamp"]).parent
-        )  # Refreshes a network file system's view
+        folder = Path(tasks[missing[0]]["stamp"]).parent
+        os.listdir(folder)  # Refreshes a network file system's view
     return missing
 
 

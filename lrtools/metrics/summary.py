@@ -37,9 +37,8 @@ class Outcome:
     @cached_property
     def trials(self) -> Trials:
         column = {language: index for index, language in enumerate(self.languages)}
-        return Trials(
-            self.llrs, np.array([column.get(t, OUT_OF_SET) for t in self.truths.tolist()])
-        )
+        labels = [column.get(truth, OUT_OF_SET) for truth in self.truths.tolist()]
+        return Trials(self.llrs, np.array(labels))
 
     @cached_property
     def open_set_trials(self) -> Trials:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import soxr
 
+from lrtools.features.front_end import FrontEnd, Signal
 from lrtools.features.speech import speech_spans
 from lrtools.settings import FRAMES_PER_SECOND
 
@@ -16,10 +17,11 @@ MARGIN_FRAMES = 15  # Short pauses stay: the encoder was trained on natural spee
 LEVEL = 0.05  # The encoder is not blind to the level, so every utterance gets this RMS.
 
 
-def spoken_samples(samples: np.ndarray, rate: int, kept: np.ndarray) -> np.ndarray:
+def spoken_samples(signal: Signal, detector: FrontEnd) -> np.ndarray:
     """The speech alone, at the encoder's rate and one level."""
     from lrtools.neural.whisper import RATE
 
+    samples, rate, kept = signal.samples, signal.rate, signal.analysis(detector).kept
     if not len(kept):
         return samples[:0]
     spans = speech_spans(kept, MARGIN_FRAMES) * rate // FRAMES_PER_SECOND

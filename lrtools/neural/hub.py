@@ -96,11 +96,8 @@ def load_encoder(
                 f"{name} has {depth} layers, so none is number {layers[-1]}; change --layers"
             )
         with safe_open(folder / _FILES[1], "pt") as file:
-            names = [
-                key
-                for key in list(file.keys())
-                if key.removeprefix("model.").startswith("encoder.")
-            ]
+            every_name = file.keys()
+            names = [key for key in every_name if key.startswith(("encoder.", "model.encoder."))]
             weights = {key.partition("encoder.")[2]: file.get_tensor(key) for key in names}
         encoder = WhisperEncoder(weights, config["encoder_attention_heads"], layers, device)
     except (SafetensorError, KeyError, ValueError) as error:

@@ -86,9 +86,8 @@ class WhisperEncoder:
                 # A few units reach huge values at a few positions, and would swamp the mean.
                 units = functional.layer_norm(x, (self.width,)) * real[..., None]
                 count = real.sum(dim=1, keepdim=True).expand(-1, self.width)
-                sums.append(
-                    torch.stack([count, units.sum(dim=1), (units * units).sum(dim=1)], dim=1)
-                )
+                first, second = units.sum(dim=1), (units * units).sum(dim=1)
+                sums.append(torch.stack([count, first, second], dim=1))
         return torch.cat(sums, dim=2).cpu().numpy().astype(np.float64)
 
     def batches(self, lengths: Sequence[int]) -> list[list[int]]:

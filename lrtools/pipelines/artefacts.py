@@ -20,7 +20,7 @@ from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm, write_diag_gmm, write_ubm
 from lrtools.formats.utterance import Recording
 from lrtools.pipelines.data_dirs import validate
-from lrtools.pipelines.transform_files import INDEX_NAME
+from lrtools.pipelines.transform.files import INDEX_NAME
 
 
 def copy_table(source: str, target: str, double: bool) -> None:
@@ -63,14 +63,14 @@ def _describe_table(name: str) -> dict[str, Any]:
     table = Table(name)
     shapes = [(array.shape, not array.any()) for _, array in table]
     filled = [shape for shape, _ in shapes if shape[0]]
+    rows = [shape[0] for shape in filled if len(shape) == 2]
     described: dict[str, Any] = {
-        "kind": "table of "
-        + ("matrices" if any(len(shape) == 2 for shape in filled) else "vectors"),
+        "kind": "table of matrices" if rows else "table of vectors",
         "entries": len(shapes),
         "empty_or_zero": sum(is_zero for _, is_zero in shapes),
         "columns": sorted({shape[-1] for shape in filled})[:10],
     }
-    if rows := [shape[0] for shape in filled if len(shape) == 2]:
+    if rows:
         described["rows"] = {"least": min(rows), "most": max(rows), "total": sum(rows)}
     return described | _origin(read_record(table.archives[0]) if table.archives else None)
 

@@ -72,21 +72,15 @@ def train_calibration(
         folds = deal_folds(labels[rows]) if fold_of is None else fold_of[rows]
         for fold in np.unique(folds) if settings.method == "gaussian" else []:
             remedy = "--method gaussian needs each language in two folds"
-            _require_all(
-                languages, labels[rows][folds != fold], f"{place} less fold {fold}", remedy
-            )
+            rest = labels[rows][folds != fold]
+            _require_all(languages, rest, f"{place} less fold {fold}", remedy)
         maps.append(fit_map(scores[rows], labels[rows], folds, settings))
-        log.info(
-            "%s calibration%s on %d utterances",
-            settings.method,
-            group and f" of group {group}",
-            rows.sum(),
-        )
+        of_group = f" of group {group}" if group else ""
+        log.info("%s calibration%s on %d utterances", settings.method, of_group, rows.sum())
 
     weights, offsets = map(np.array, zip(*maps, strict=True))
-    calibration = Calibration(
-        tuple(languages), tuple(groups if groups_path else ()), weights, offsets
-    )
+    named_groups = tuple(groups) if groups_path else ()
+    calibration = Calibration(tuple(languages), named_groups, weights, offsets)
     lineage = {"systems": [system.lineage for system in systems]}
     write_model(output, KIND, calibration, Record("calibrate train", settings, lineage))
 
@@ -118,9 +112,8 @@ def apply_calibration(
             "file(s) are given; list them as for 'calibrate train', and then the output"
         )
     systems = [read_scores(score_path, calibration.languages) for score_path in score_paths]
-    for number, (system, lineage) in enumerate(
-        zip(systems, stored.lineage["systems"], strict=True), 1
-    ):
+    for number, system in enumerate(systems, 1):
+        lineage = stored.lineage["systems"][number - 1]
         require_same_lineage(system.name, system.lineage, f"system {number} of {path}", lineage)
         # Cross-validation rightly does this, so it is no error.
         if len({one.get("classifier") for one in (system.lineage, lineage)} - {None}) > 1:

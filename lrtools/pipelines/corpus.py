@@ -39,15 +39,11 @@ def warn_of_leaks(clips: Sequence[Clip], copies: dict[str, str]) -> None:
             if (other := first_with.setdefault(mark, clip)).split != clip.split:
                 pairs[f"{other.path} ({other.split}) and {clip.path} ({clip.split})"] = None
     if shared := sorted(speaker for speaker, splits in speakers.items() if len(splits) > 1):
-        log.warning(
-            "%d speaker(s) are in two splits, which flatters results: %s",
-            len(shared),
-            name_some(shared),
-        )
+        message = "%d speaker(s) are in two splits, which flatters results: %s"
+        log.warning(message, len(shared), name_some(shared))
     if pairs:
-        log.warning(
-            "the same audio is in two splits, %d time(s): %s", len(pairs), name_some(pairs, 3)
-        )
+        message = "the same audio is in two splits, %d time(s): %s"
+        log.warning(message, len(pairs), name_some(pairs, 3))
 
 
 def with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Clip]:
@@ -83,9 +79,8 @@ def describe_corpus(clips: Sequence[Clip], seconds: dict[str, float]) -> str:
         hours = sum(seconds[clip.key] for clip in own) / 3600
         speakers = len({clip.speaker for clip in own} - {None})
         counts = [sum(clip.split == split for clip in own) for split in splits]
-        rows.append(
-            [language, f"{hours:.2f}", *map(str, [speakers or "unknown", len(own), *counts])]
-        )
+        cells = [language, f"{hours:.2f}", speakers or "unknown", len(own), *counts]
+        rows.append(list(map(str, cells)))
     return format_table(rows)
 
 

@@ -111,16 +111,17 @@ def subset(
     def first_words(path: str) -> set[str]:
         return {line.split()[0] for _, line in numbered_lines(read_text(path))}
 
-    filters = [
-        (utterance_list and first_words(utterance_list), {key: key for key in keys}, "utterance"),
-        (speaker_list and first_words(speaker_list), tables.get("utt2spk", {}), "speaker"),
-        (set(languages) or None, tables.get("utt2lang", {}), "language"),
-    ]
-    for wanted, labels, kind in filters:
-        if isinstance(wanted, set):
-            if unknown := sorted(wanted - set(labels.values())):
-                raise LrtoolsError(f"{folder} has no {kind} {name_some(unknown)}; check the names")
-            keys = [key for key in keys if labels.get(key) in wanted]
+    def among(wanted: set[str], labels: dict[str, str], kind: str) -> list[str]:
+        if unknown := sorted(wanted - set(labels.values())):
+            raise LrtoolsError(f"{folder} has no {kind} {name_some(unknown)}; check the names")
+        return [key for key in keys if labels.get(key) in wanted]
+
+    if utterance_list:
+        keys = among(first_words(utterance_list), {key: key for key in keys}, "utterance")
+    if speaker_list:
+        keys = among(first_words(speaker_list), tables.get("utt2spk", {}), "speaker")
+    if languages:
+        keys = among(set(languages), tables.get("utt2lang", {}), "language")
     if not keys or (count or 0) > len(keys):
         raise LrtoolsError(f"only {len(keys)} utterances of {folder} qualify; ask for fewer")
     if count:
@@ -132,14 +133,17 @@ def subset(
 def combine(folders: Sequence[str], output: str) -> int:
     refuse_to_overwrite(folders, [output])
     parts = [read_data_tables(folder) for folder in folders]
-    for part in parts if any("segments" in part for part in parts) else []:
-        part.setdefault("segments", {key: f"{key} 0 -1" for key in part["wav.scp"]})
-    for part in parts if any("utt2spk" in part for part in parts) else []:
-        part.setdefault("utt2spk", {key: key for key in recording_of(part)})
-    if twice := [k for k, n in Counter(k for p in parts for k in recording_of(p)).items() if n > 1]:
+    present = {name for part in parts for name in part}
+    for part in parts:  # What these two lists would say where they are absent
+        if "segments" in present:
+            part.setdefault("segments", {key: f"{key} 0 -1" for key in part["wav.scp"]})
+        if "utt2spk" in present:
+            part.setdefault("utt2spk", {key: key for key in recording_of(part)})
+    counts = Counter(key for part in parts for key in recording_of(part))
+    if twice := [key for key, count in counts.items() if count > 1]:
         raise LrtoolsError(f"{name_some(twice)} is in two of {', '.join(folders)}; rename one")
     combined: DataTables = {}
-    for name in sorted({name for part in parts for name in part}):
+    for name in sorted(present):
         lacking = [folder for folder, part in zip(folders, parts, strict=True) if name not in part]
         if lacking and name != "reco2file_and_channel":
             log.warning("left out %s, which %s lacks", name, lacking[0])

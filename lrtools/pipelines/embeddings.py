@@ -36,8 +36,7 @@ def extract_embeddings(
     rate, detector = settings.sample_rate, FrontEnd.detector(settings.sample_rate)
 
     def speech_of(_: Utterance, blocks: Iterator[np.ndarray]) -> np.ndarray:
-        signal = Signal.of(blocks, rate)
-        return spoken_samples(signal.samples, rate, signal.analysis(detector).kept)
+        return spoken_samples(Signal.of(blocks, rate), detector)
 
     def embedded(waiting: dict[str, np.ndarray]) -> Iterator[Entry]:
         return zip(waiting, embed(encoder, list(waiting.values()), ordered_map), strict=True)

@@ -88,9 +88,8 @@ def assess(
             log.warning("%s", figures["warning"])
     if outcome.speakers is not None:
         unknown = len(set(outcome.speakers)) == len(outcome.speakers)
-        figures["resampled"] = (
-            "utterances, as no two are known to share a speaker" if unknown else "speakers"
-        )
+        singly = "utterances, as no two are known to share a speaker"
+        figures["resampled"] = singly if unknown else "speakers"
     if other:
         figures["compared"] = compare(outcome, other, seed)
     if report:
@@ -127,9 +126,8 @@ def results_rows(outcomes: Mapping[str, Outcome], published_path: str | None, se
             for name in ("eer", "cavg", "min_cavg", "cllr", "accuracy"):
                 row[HEADINGS[name]] = cell(one, name)
                 if name in cited:
-                    row[f"(paper {HEADINGS[name]})"] = published.get((system, group), {}).get(
-                        name, "-"
-                    )
+                    in_paper = published.get((system, group), {})
+                    row[f"(paper {HEADINGS[name]})"] = in_paper.get(name, "-")
             if "open_set" in figures:
                 with_others = one.get("open_set", one)
                 row["| open set: segments"] = str(with_others["utterances"])

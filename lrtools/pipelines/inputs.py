@@ -52,6 +52,13 @@ def stats_for(ubm: Stored[Gmm], table: Table, second_order: bool = False) -> Ite
         yield key, stats
 
 
+def noting_keys(entries: Iterable[Entry], keys: list[str]) -> Iterator[Entry]:
+    """Pass the entries on, adding each one's key to `keys`."""
+    for key, array in entries:
+        keys.append(key)
+        yield key, array
+
+
 def labelled_entries(
     entries: Iterable[Entry], table_name: str, labels: Mapping[str, str], labels_name: str
 ) -> Iterator[Entry]:

@@ -26,11 +26,13 @@ log = logging.getLogger(__name__)
 
 
 def _split_of(
-    corpus: str, split: str | None, allow_commands: bool, is_optional: bool
+    corpus: str, split: str | None, allow_commands: bool, may_lack_splits: bool
 ) -> list[Clip]:
     clips = read_corpus(corpus, allow_commands)
     splits = sorted({clip.split for clip in clips if clip.split})
-    wanted = (split or "eval") if splits else "all" if is_optional else (split or "all")
+    wanted = split or ("eval" if splits else "all")
+    if may_lack_splits and not splits:
+        wanted = "all"
     if wanted not in ("all", *splits):
         raise LrtoolsError(
             f"{corpus} has no {wanted} split; give --split {' or '.join([*splits, 'all'])}"
@@ -43,8 +45,10 @@ def read_test_clips(
     corpus: str, out_of_set: str | None, split: str | None, allow_commands: bool
 ) -> list[Clip]:
     """One split of each corpus; by default the eval split, or all of a corpus that has none."""
-    clips = _split_of(corpus, split, allow_commands, is_optional=False)
-    others = _split_of(out_of_set, split, allow_commands, is_optional=True) if out_of_set else []
+    clips = _split_of(corpus, split, allow_commands, may_lack_splits=False)
+    others = (
+        _split_of(out_of_set, split, allow_commands, may_lack_splits=True) if out_of_set else []
+    )
     if clash := sorted({clip.language for clip in clips} & {clip.language for clip in others}):
         raise LrtoolsError(
             f"{name_some(clash)} is both in {corpus} and in {out_of_set}; remove it from one"
@@ -65,12 +69,12 @@ def run_model(
     clips, seconds = measure_clips(clips, skip_bad)
     scorer, utterances = Scorer(model, device), [clip.utterance for clip in clips]
     results = map_utterances(
-        lambda _, blocks: scorer.log_likelihoods(blocks)[0],
+        lambda _, blocks: scorer.log_likelihoods(blocks),
         utterances,
         model.sample_rate,
         "utterances",
     )
-    answers = {utterance.key: row for utterance, row in without_failures(results, skip_bad)}
+    answers = {utterance.key: row for utterance, (row, _) in without_failures(results, skip_bad)}
     clips = [clip for clip in clips if clip.key in answers]
     everything = np.array([answers[clip.key] for clip in clips])
     closed = everything[:, : len(model.languages)]
@@ -91,9 +95,5 @@ def run_model(
 
 
 def write_llrs(path: str, outcome: Outcome) -> None:
-    write_scores(
-        path,
-        outcome.languages,
-        zip(outcome.utterances, outcome.llrs, strict=True),
-        Record("evaluate"),
-    )
+    rows = zip(outcome.utterances, outcome.llrs, strict=True)
+    write_scores(path, outcome.languages, rows, Record("evaluate"))

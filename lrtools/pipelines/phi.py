@@ -45,9 +45,8 @@ def _update(
         raise LrtoolsError(f"{name} holds no speech; check the features")
     phi = em.maximise(ubm, phi, totals, settings)
     relevance = ubm.variances / phi**2
-    inside = (relevance > 1.001 * settings.min_relevance) & (
-        relevance < 0.999 * settings.max_relevance
-    )
+    least, most = 1.001 * settings.min_relevance, 0.999 * settings.max_relevance
+    inside = (least < relevance) & (relevance < most)
     log.info(
         "%slog-likelihood %.4f; relevance %.3g / %.3g / %.3g (5 %% / median / 95 %%), "
         "%.0f %% at a bound",

@@ -33,8 +33,7 @@ def score(classifier_path: str, vectors: str, output: str) -> None:
             if len(vector) != classifier.weights.shape[1]:
                 raise LrtoolsError(
                     f"{vectors}: {key} has {len(vector)} values, but {classifier_path} takes "
-                    f"{classifier.weights.shape[1]}; make the vectors as the training ones were "
-                    "made"
+                    f"{classifier.weights.shape[1]}; make them as the training vectors were made"
                 )
             yield key, vector
 

@@ -11,7 +11,7 @@ from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.pipelines.inputs import features_for, joint_lineage
-from lrtools.pipelines.transform_files import read_transform
+from lrtools.pipelines.transform.files import read_transform
 from lrtools.runtime.threads import ordered_map
 from lrtools.transform.model import activations
 

@@ -29,9 +29,8 @@ def adapt(
 ) -> None:
     ubm, table = read_ubm(ubm_path), Table(stats)
     phi = read_phi(phi_path, ubm) if phi_path else None
-    lineage = joint_lineage(ubm, table) | supervector_lineage(
-        settings, phi.lineage["phi"] if phi else None
-    )
+    phi_digest = phi.lineage["phi"] if phi else None
+    lineage = joint_lineage(ubm, table) | supervector_lineage(settings, phi_digest)
     adapter = MapAdapter(ubm.model, settings, phi.model if phi else None)
     entries = stats_for(ubm, table, settings.needs_second_order)
     adapted = ordered_map(lambda entry: (entry[0], adapter(entry[1])), entries, batch=16)

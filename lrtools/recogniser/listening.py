@@ -35,9 +35,8 @@ class Heard:
         if len(frames) == len(analysis.kept) and len(analysis.energies) <= _LONGEST_WHOLE_FRAMES:
             return Signal(self._samples(0, -1), rate, {self.detector.analysis_key: analysis})
         spans = speech_spans(frames, _MARGIN_FRAMES) * frame_sizes(self.detector.settings)[1]
-        return Signal.of(
-            (self._samples(first, last - first) for first, last in spans.tolist()), rate
-        )
+        stretches = (self._samples(first, last - first) for first, last in spans.tolist())
+        return Signal.of(stretches, rate)
 
 
 def _until_enough(energy_blocks: Iterable[np.ndarray], detector: FrontEnd, wanted: int) -> Analysis:
@@ -68,7 +67,8 @@ def listen(
 
         energies = detector.energies(spooled())
         wanted = max(1, round(max_speech * FRAMES_PER_SECOND)) if max_speech else None
-        analysis = (
-            _until_enough(energies, detector, wanted) if wanted else detector.analyse(energies)
-        )
+        if wanted:
+            analysis = _until_enough(energies, detector, wanted)
+        else:
+            analysis = detector.analyse(energies)
         yield Heard(detector, analysis, analysis.kept[:wanted], spool)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lrtools.calibration.duration import DurationFusion
 from lrtools.classifier.linear import LinearClassifier
+from lrtools.errors import LrtoolsError
 from lrtools.features.front_end import FrontEnd, Signal
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
@@ -58,6 +59,13 @@ class Subsystem:
     gmm: GmmVectors | None = None
     encoder: EncoderSettings | None = None
 
+    def extractor(self, detector: FrontEnd, device: str) -> Extractor:
+        if self.encoder:
+            return encoder_extractor(self.encoder, detector, device)
+        if self.gmm:
+            return self.gmm
+        raise LrtoolsError(f"the model's subsystem {self.name} is empty; train it again")
+
 
 @dataclass(frozen=True)
 class ModelContents:
@@ -85,18 +93,13 @@ class ModelContents:
         return self.detector.settings.sample_rate
 
 
-def encoder_extractor(
-    settings: EncoderSettings, detector: FrontEnd, device: str
-) -> tuple[Extractor, EncoderSettings]:
-    """A loaded encoder, and the settings that pin it."""
+def encoder_extractor(settings: EncoderSettings, detector: FrontEnd, device: str) -> Extractor:
     from lrtools.neural.embedding import embed, spoken_samples
     from lrtools.neural.hub import load_encoder
 
-    encoder, pinned = load_encoder(settings, device)
+    encoder, _ = load_encoder(settings, device)
 
     def extract(signals: Sequence[Signal]) -> np.ndarray:
-        return embed(
-            encoder, [spoken_samples(s.samples, s.rate, s.analysis(detector).kept) for s in signals]
-        )
+        return embed(encoder, [spoken_samples(signal, detector) for signal in signals])
 
-    return extract, pinned
+    return extract

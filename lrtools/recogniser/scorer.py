@@ -6,7 +6,7 @@ import numpy as np
 
 from lrtools.recogniser.decision import Decider, Segment
 from lrtools.recogniser.listening import Heard, listen
-from lrtools.recogniser.model import Extractor, ModelContents, encoder_extractor
+from lrtools.recogniser.model import ModelContents
 from lrtools.recogniser.timeline import best_path, cut_cells, runs_of, unbroken_spans
 from lrtools.runtime.threads import in_batches
 from lrtools.settings import FRAMES_PER_SECOND
@@ -20,14 +20,7 @@ class Scorer:
 
     def __init__(self, model: ModelContents, device: str) -> None:
         self.model = model
-        self._extractors: list[Extractor] = []
-        for subsystem in model.subsystems:
-            if subsystem.encoder:
-                self._extractors.append(
-                    encoder_extractor(subsystem.encoder, model.detector, device)[0]
-                )
-            elif subsystem.gmm:
-                self._extractors.append(subsystem.gmm)
+        self._extractors = [one.extractor(model.detector, device) for one in model.subsystems]
 
     def raw_scores(self, heard: Heard, windows: Sequence[np.ndarray]) -> np.ndarray:
         """Windows x classifiers x classes, for windows given as their speech frames."""
@@ -71,16 +64,14 @@ class Scorer:
             if not len(kept := heard.kept):
                 return []
             cells, width = cut_cells(kept), min(_SEGMENT_WINDOW_FRAMES, len(kept))
-            starts = [
-                min(max((c.start + c.stop - width) // 2, 0), len(kept) - width) for c in cells
-            ]
+            centred = [(cell.start + cell.stop - width) // 2 for cell in cells]
+            starts = np.clip(centred, 0, len(kept) - width)
             scores = self.raw_scores(heard, [kept[start : start + width] for start in starts])
         sizes = np.array([cell.stop - cell.start for cell in cells])
         seconds = np.where(scores.any(axis=(1, 2)), width / FRAMES_PER_SECOND, 0)
         # Windows overlap, so each counts only for its cell's share of it.
-        evidence = (
-            self.model.calibration.log_likelihoods(scores, seconds) * (sizes / width)[:, None]
-        )
+        shares = (sizes / width)[:, None]
+        evidence = shares * self.model.calibration.log_likelihoods(scores, seconds)
 
         segments = []
         for run in runs_of(best_path(decider.select(evidence), decider.log_priors, switch_cost)):

@@ -13,9 +13,8 @@ def cut_cells(kept: np.ndarray) -> list[slice]:
     edges = np.searchsorted(kept, speech_spans(kept, 0))
     cells: list[slice] = []
     for first, last in edges.tolist():
-        bounds = np.linspace(first, last, max(1, round((last - first) / CELL_FRAMES)) + 1).astype(
-            int
-        )
+        count = max(1, round((last - first) / CELL_FRAMES))
+        bounds = np.linspace(first, last, count + 1).astype(int)
         cells += map(slice, bounds[:-1].tolist(), bounds[1:].tolist())
     return cells
 

@@ -18,22 +18,14 @@ _MISTAKES_SHOWN = 20
 
 def _worst_mistakes(outcome: Outcome) -> tables.Rows:
     decisions, confidences = outcome.trials.decisions, outcome.confidences
-    wrong = np.flatnonzero(
-        outcome.in_set & (decisions != outcome.trials.labels) & (decisions != OUT_OF_SET)
-    )
+    answered = outcome.in_set & (decisions != OUT_OF_SET)
+    wrong = np.flatnonzero(answered & (decisions != outcome.trials.labels))
+    names = outcome.utterances if outcome.paths is None else outcome.paths
     rows = [["utterance", "true language", "answer", "its probability %", "rank of the truth"]]
     for row in wrong[np.argsort(-confidences[wrong], kind="stable")][:_MISTAKES_SHOWN]:
         rank = 1 + np.sum(outcome.llrs[row] > outcome.llrs[row, outcome.trials.labels[row]])
-        answer = outcome.languages[decisions[row]]
-        rows.append(
-            [
-                (outcome.utterances if outcome.paths is None else outcome.paths)[row],
-                outcome.truths[row],
-                answer,
-                f"{100 * confidences[row]:.1f}",
-                str(rank),
-            ]
-        )
+        answer, percent = outcome.languages[decisions[row]], f"{100 * confidences[row]:.1f}"
+        rows.append([names[row], outcome.truths[row], answer, percent, str(rank)])
     return rows
 
 

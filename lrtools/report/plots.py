@@ -125,16 +125,14 @@ def draw_confusion(outcome: Outcome) -> Figure:
     axes.grid(False)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     figure.colorbar(image, shrink=0.5, label="Share of the row (%)")
-    axes.set_xticks(
-        range(columns), _short([*outcome.languages, "no answer"][:columns]), rotation=90
-    )
+    answers = _short([*outcome.languages, "no answer"][:columns])
+    axes.set_xticks(range(columns), answers, rotation=90)
     axes.set_yticks(range(rows), _short([*outcome.languages, "out of set"][:rows]))
     size = 10 if count < 15 else 8 if counts.max() < 1000 else 5
     for row, column in np.argwhere(counts) if count <= _MOST_LANGUAGES_WITH_NUMBERS else []:
         colour = "white" if shares[row, column] > 55 else "black"
-        axes.text(
-            column, row, counts[row, column], ha="center", va="center", color=colour, size=size
-        )
+        number = counts[row, column]
+        axes.text(column, row, number, ha="center", va="center", color=colour, size=size)
     return figure
 
 
@@ -144,22 +142,17 @@ def draw_languages(by_language: Mapping[str, Figures]) -> Figure:
     figure = Figure((10, 1 + 0.2 * max(len(names), 8)), layout="constrained")
     errors, precisions = figure.subplots(1, 2, sharey=True)
     figures = [by_language[name] for name in names]
-    accuracy, reach = _error_bars(figures, "accuracy")
-    precision, precision_reach = _error_bars(figures, "precision")
-    for axes, values, bars, label in [
-        (errors, 100 - accuracy, reach[::-1], "Error: clips of the language that were missed (%)"),
-        (
-            precisions,
-            precision,
-            precision_reach,
-            "Precision: answers naming it that were right (%)",
-        ),
-    ]:
-        axes.errorbar(
-            values, range(len(names)), xerr=bars, fmt="o", ecolor="#9db8d2", clip_on=False
-        )
+
+    def draw(axes: Axes, values: np.ndarray, bars: np.ndarray, label: str) -> None:
+        places = range(len(names))
+        axes.errorbar(values, places, xerr=bars, fmt="o", ecolor="#9db8d2", clip_on=False)
         axes.set(xlim=(0, 100), ylim=(-0.7, len(names) - 0.3), xlabel=label)
         axes.grid(True)
+
+    accuracy, reach = _error_bars(figures, "accuracy")
+    draw(errors, 100 - accuracy, reach[::-1], "Error: clips of the language that were missed (%)")
+    precision, reach = _error_bars(figures, "precision")
+    draw(precisions, precision, reach, "Precision: answers naming it that were right (%)")
     errors.set_yticks(range(len(names)), _short(names))
     return figure
 

@@ -62,14 +62,14 @@ def comparison_rows(name: str, figures: Figures) -> Rows:
 def format_figures(name: str, figures: Figures) -> str:
     """The overall figures come last, where a terminal leaves them in view."""
     tables = [language_rows(figures), overall_rows(figures)]
-    tables += [comparison_rows(name, figures)] if "compared" in figures else []
-    note = (
-        [f"95 % intervals, from resampling {figures['resampled']}."]
-        if "resampled" in figures
-        else []
-    )
-    note += [f"WARNING: {figures['warning']}."] if "warning" in figures else []
-    return "\n\n".join([*map(format_table, tables), *note])
+    if "compared" in figures:
+        tables.append(comparison_rows(name, figures))
+    paragraphs = list(map(format_table, tables))
+    if "resampled" in figures:
+        paragraphs.append(f"95 % intervals, from resampling {figures['resampled']}.")
+    if "warning" in figures:
+        paragraphs.append(f"WARNING: {figures['warning']}.")
+    return "\n\n".join(paragraphs)
 
 
 def format_forecast(expected: Figures) -> str:

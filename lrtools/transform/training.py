@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrtools.classifier import svm
-from lrtools.classifier.linear import LinearClassifier, centre
+from lrtools.classifier.linear import LinearClassifier, centre, stack_vectors
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.runtime.threads import ordered_map
@@ -70,10 +70,7 @@ class Trainer:
         self, transform: FeatureTransform, languages: Sequence[str], cost: float | None
     ) -> tuple[list[Iteration], float]:
         """The languages' SVMs on one set of supervectors, with no penalty yet; and Σ|φ|²."""
-        row = np.dtype((np.float32, self.ubm.means.size))
-        vectors: np.ndarray = np.fromiter(
-            self.supervectors(transform, self.read()), row, len(self.labels)
-        )
+        vectors = stack_vectors(self.supervectors(transform, self.read()))
         squared_lengths = float(np.einsum("ud,ud->u", vectors, vectors).sum(dtype=np.float64))
         mean = centre(vectors)
         cost = cost or svm.default_cost(vectors)
@@ -81,22 +78,17 @@ class Trainer:
         coefficients, biases = svm.solve_duals(svm.gram_matrix(vectors), targets, cost)
         normals = coefficients.astype(np.float32) @ vectors
         solved = []
-        for language, dual, normal, bias in zip(
-            languages, coefficients, normals, biases, strict=True
-        ):
-            exact = normal.astype(np.float64)
-            classifier = LinearClassifier(
-                (language,), normal[None], np.array([bias - exact @ mean])
-            )
+        for row, language in enumerate(languages):
+            dual, exact = coefficients[row], normals[row].astype(np.float64)
+            classifier = LinearClassifier((language,), normals[[row]], biases[[row]] - exact @ mean)
             objective = float(np.abs(dual).sum() - 0.5 * exact @ exact)
             solved.append(Iteration(transform, classifier, dual, cost, objective))
         return solved, squared_lengths
 
     def _penalised(self, state: Iteration, squared_lengths: float) -> Iteration:
         norms = float(np.sum((state.transform.shifts / self.deviations) ** 2)), squared_lengths
-        return replace(
-            state, objective=state.objective + 0.5 * float(np.dot(state.penalty_weights, norms))
-        )
+        penalty = 0.5 * float(np.dot(state.penalty_weights, norms))
+        return replace(state, objective=state.objective + penalty)
 
     def start(self) -> list[Iteration]:
         """M = 0 for every language: the base system, from one shared Gram matrix."""
@@ -111,9 +103,8 @@ class Trainer:
                 settings.matrix_penalty * unit / self.ubm.means.size,
                 settings.vector_penalty * unit / squared_lengths,
             )
-            started.append(
-                self._penalised(replace(state, penalty_weights=weights), squared_lengths)
-            )
+            weighted = replace(state, penalty_weights=weights)
+            started.append(self._penalised(weighted, squared_lengths))
         return started
 
     def gradient(self, state: Iteration) -> tuple[np.ndarray, np.ndarray]:
@@ -123,9 +114,8 @@ class Trainer:
 
         def of_one(pair: tuple[Speech, float]) -> np.ndarray:
             speech, coefficient = pair
-            return differentiate(
-                state.transform, *speech, -coefficient * state.normal, vector_weight
-            )
+            pull = -coefficient * state.normal
+            return differentiate(state.transform, *speech, pull, vector_weight)
 
         pairs = zip(self.read(), state.coefficients.tolist(), strict=True)
         visited = (pair for pair in pairs if pair[1] or vector_weight)  # The support vectors
@@ -144,12 +134,11 @@ class Trainer:
             return state
         # To first order, the first step lowers J by a set share of |v|².
         size = state.step_size or self.settings.first_step * state.margin**-2 / fall
+        languages = state.classifier.languages
         for _ in range(MAX_HALVINGS + 1):
             shifts = (state.transform.shifts + size * direction).astype(np.float32)
             transform = replace(state.transform, shifts=shifts)
-            (tried,), squared_lengths = self._solve(
-                transform, state.classifier.languages, state.cost
-            )
+            (tried,), squared_lengths = self._solve(transform, languages, state.cost)
             tried = replace(tried, penalty_weights=state.penalty_weights, step_size=size)
             if (tried := self._penalised(tried, squared_lengths)).objective < state.objective:
                 return tried

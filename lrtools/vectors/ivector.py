@@ -86,9 +86,8 @@ def _iterate(
         squares = extractor.unpack(pair[0]) + 1e-6 * np.eye(extractor.rank)
         return np.linalg.solve(squares, pair[1].T).T @ whitening
 
-    blocks = ordered_map(
-        maximise, zip(by_component, cross.reshape(extractor.matrix.shape), strict=True), 8
-    )
+    pairs = zip(by_component, cross.reshape(extractor.matrix.shape), strict=True)
+    blocks = ordered_map(maximise, pairs, 8)
     return np.array(list(blocks), np.float32), likelihood / count
 
 

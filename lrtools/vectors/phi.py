@@ -62,6 +62,5 @@ def expect(ubm: Gmm, phi: np.ndarray, utterances: Iterable[np.ndarray]) -> PhiSt
 def maximise(ubm: Gmm, phi: np.ndarray, totals: PhiStats, settings: PhiSettings) -> np.ndarray:
     """Eq 20. Its objective is a parabola, so the bounded step cannot lower the likelihood."""
     seen = totals.denominator > 0
-    return _bound(
-        np.divide(totals.numerator, totals.denominator, phi.copy(), where=seen), ubm, settings
-    )
+    best = np.divide(totals.numerator, totals.denominator, phi.copy(), where=seen)
+    return _bound(best, ubm, settings)

@@ -46,9 +46,8 @@ def read_callfriend(roots: Sequence[str]) -> dict[int, list[Clip]]:
 def both_sides(call: Clip) -> Iterator[Clip]:
     for channel, side in enumerate("ab"):
         key = f"{call.key}-{side}"
-        yield replace(
-            call, utterance=replace(call.utterance, key=key, channel=channel), speaker=key
-        )
+        utterance = replace(call.utterance, key=key, channel=channel)
+        yield replace(call, utterance=utterance, speaker=key)
 
 
 def _segment(
@@ -80,10 +79,8 @@ def read_segments(tree: Tree, name: str) -> list[tuple[Clip, str]]:
     if name == SETS["eval"]:
         rows = key_rows(_key_file(tree, KEY_2003), None, 5, "id, language, call, side and duration")
         return [_segment(tree, name, place, row[0], row[1], row[4]) for place, row in rows]
-    return [
-        _segment(tree, name, place, row[0], row[1], duration)
-        for duration in _DURATIONS
-        for place, row in key_rows(
-            _key_file(tree, KEY_1996, name, duration), None, 2, "id and language"
-        )
-    ]
+    segments = []
+    for duration in _DURATIONS:
+        rows = key_rows(_key_file(tree, KEY_1996, name, duration), None, 2, "id and language")
+        segments += [_segment(tree, name, place, row[0], row[1], duration) for place, row in rows]
+    return segments

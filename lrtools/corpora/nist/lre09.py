@@ -37,10 +37,9 @@ def read_segments(
         key = found[0]
     durations = [str(seconds) for seconds in NOMINAL_SECONDS]
     count = max(columns.values())
+    rows = key_rows(key, ",", count, f"{count} fields with commas (see --key-columns)")
     segments = []
-    for place, fields in key_rows(
-        key, ",", count, f"{count} fields with commas (see --key-columns)"
-    ):
+    for place, fields in rows:
         row = {name: fields[number - 1] for name, number in columns.items()}
         path = tree.audio(row["id"].removesuffix(".sph"), place)
         if (side := row.get("side", "x")) not in ("a", "b", "x"):  # Broadcasts have no side.

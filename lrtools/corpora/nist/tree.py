@@ -25,22 +25,16 @@ class Tree:
         return os.path.relpath(path, self.root).lower().split(os.sep)[:-1]
 
     def named(self, name: str, *within: str) -> list[str]:
-        return [
-            p for p in self._by_name.get(name.lower(), []) if set(within) <= set(self.folders(p))
-        ]
+        paths = self._by_name.get(name.lower(), [])
+        return [path for path in paths if set(within) <= set(self.folders(path))]
 
     def starting_with(self, prefix: str) -> list[str]:
-        return [
-            p for name, paths in self._by_name.items() if name.startswith(prefix) for p in paths
-        ]
+        names = [name for name in self._by_name if name.startswith(prefix)]
+        return [path for name in names for path in self._by_name[name]]
 
     def all_audio(self) -> list[str]:
-        return [
-            p
-            for name, paths in self._by_name.items()
-            if name.endswith(AUDIO_SUFFIXES)
-            for p in paths
-        ]
+        names = [name for name in self._by_name if name.endswith(AUDIO_SUFFIXES)]
+        return [path for name in names for path in self._by_name[name]]
 
     def audio(self, segment: str, place: str, *within: str) -> str:
         """The one file of a segment that the key line at `place` lists."""

@@ -1,7 +1,7 @@
 """The one pass over the audio: every subsystem's features or embeddings, in resumable shards."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
@@ -80,9 +80,8 @@ def _shards(pieces: Sequence[Piece]) -> list[list[Piece]]:
 
 def _view_of(signal: Signal, view: View, key: str, seed: int) -> Signal:
     if view.augmentation:
-        return Signal(
-            augment(signal.samples, signal.rate, view.augmentation, key, seed), signal.rate
-        )
+        changed = augment(signal.samples, signal.rate, view.augmentation, key, seed)
+        return Signal(changed, signal.rate)
     if view.offset is None:
         return signal
     first = round(view.offset * signal.rate)
@@ -102,11 +101,9 @@ def extract(
     extracted, sources = Extracted(work, len(shards)), list(dict.fromkeys([None, *sources]))
 
     @cache
-    def extractor(
-        source: Source,
-    ) -> Callable[[Sequence[Signal]], Sequence[np.ndarray] | np.ndarray]:
+    def extractor(source: Source) -> Callable[[Sequence[Signal]], Iterable[np.ndarray]]:
         if isinstance(source, EncoderSettings):
-            return encoder_extractor(source, detector, device)[0]
+            return encoder_extractor(source, detector, device)
         if source:
             front_end = FrontEnd.build(source)
             return lambda signals: [signal.features(front_end) for signal in signals]
@@ -123,9 +120,8 @@ def extract(
             signals = [_view_of(whole, view, utterance.key, seed) for view in views[utterance.key]]
             return [list(extract_from(signals)) for extract_from in extractors]
 
-        results = map_utterances(
-            of_piece, [piece.clip.utterance for piece in shards[number]], rate, None
-        )
+        utterances = [piece.clip.utterance for piece in shards[number]]
+        results = map_utterances(of_piece, utterances, rate, None)
         with ExitStack() as stack:
             paths = [f"ark:{extracted.path(source, number)}" for source in sources]
             writers = [stack.enter_context(table_writer(path, Record("train"))) for path in paths]

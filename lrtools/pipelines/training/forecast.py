@@ -76,10 +76,8 @@ def _why_unknown(rows: Rows, languages: tuple[str, ...]) -> str | None:
             "training clips, and the probabilities may be too sure. Name them with "
             "language/speaker/file folders or a speaker column"
         )
-    counts = [len(set(rows.voices[own])) for own in members]
-    if scarce := [
-        f"{name} ({n})" for name, n in zip(languages, counts, strict=True) if n < MIN_SPEAKERS
-    ]:
+    counts = zip(languages, [len(set(rows.voices[own])) for own in members], strict=True)
+    if scarce := [f"{name} ({count})" for name, count in counts if count < MIN_SPEAKERS]:
         return f"too few speakers, {MIN_SPEAKERS} a language being the least: {name_some(scarce)}"
     return None
 
@@ -88,9 +86,8 @@ def calibrate_and_forecast(
     rows: Rows, held_out: np.ndarray, languages: tuple[str, ...], seed: int
 ) -> tuple[DurationFusion, Figures]:
     trials = _trials(rows, held_out)
-    labels, folds, voices = (
-        values[trials.rows] for values in (rows.labels, rows.folds, rows.voices)
-    )
+    labels, folds = rows.labels[trials.rows], rows.folds[trials.rows]
+    voices = rows.voices[trials.rows]
 
     def fit(used: np.ndarray) -> DurationFusion:
         return fit_duration_fusion(trials.scores[used], labels[used], trials.speech_seconds[used])
@@ -110,11 +107,9 @@ def calibrate_and_forecast(
     for nominal in NOMINAL_SECONDS:
         own = in_set & (nominals == nominal)
         covered = len(set(labels[own])) >= max(2, _MIN_SHARE_OF_LANGUAGES * len(languages))
-        enough = covered and own.sum() >= _MIN_TRIALS
-        groups[str(nominal)] = (
-            _figures(llrs[own], labels[own], voices[own], seed)
-            if enough
-            else {"utterances": int(own.sum())}
-        )
+        if covered and own.sum() >= _MIN_TRIALS:
+            groups[str(nominal)] = _figures(llrs[own], labels[own], voices[own], seed)
+        else:
+            groups[str(nominal)] = {"utterances": int(own.sum())}
     own = in_set & trials.is_piece
     return calibration, _figures(llrs[own], labels[own], voices[own], seed) | {"groups": groups}

@@ -23,11 +23,8 @@ _EMBEDDING_SIZE, _BASE_BYTES, _ENCODER_BYTES = 5120, 3e8, 7e8
 def _vector_size(settings: SubsystemSettings, components: int) -> int:
     if settings.encoder or settings.ivector:
         return settings.ivector.dimension if settings.ivector else _EMBEDDING_SIZE
-    return (
-        components
-        * settings.front_end.dimension
-        * (2 if settings.supervector.variance_weight else 1)
-    )
+    halves = 2 if settings.supervector.variance_weight else 1
+    return halves * components * settings.front_end.dimension
 
 
 def announce_needs(
@@ -51,18 +48,12 @@ def announce_needs(
             passes = 4 + settings.ubm.num_iters + (settings.phi.num_iters if settings.phi else 0)
             frames = viewed * FRAMES_PER_SECOND * (3 if settings.front_end.speed_spread else 1)
             disk += 4 * frames * dimension
-            seconds += (
-                viewed * _FRONT_END + passes * 10 * frames * components * dimension / _PRODUCT_RATE
-            )
+            operations = passes * 10 * frames * components * dimension
+            seconds += viewed * _FRONT_END + operations / _PRODUCT_RATE
     memory += _BASE_BYTES + _ENCODER_BYTES * any(settings.encoder for settings in subsystems)
 
-    log.info(
-        "%d languages, %.1f hours in %d pieces, %d vectors",
-        num_languages,
-        audio / 3600,
-        len(pieces),
-        count,
-    )
+    sizes = num_languages, audio / 3600, len(pieces), count
+    log.info("%d languages, %.1f hours in %d pieces, %d vectors", *sizes)
     log.info(
         "this needs about %s of disk in %s, %s of memory, and %d minute(s) on %d core(s)",
         describe_bytes(disk),
@@ -72,9 +63,8 @@ def announce_needs(
         num_threads(),
     )
     require_memory(memory, f"{count} vectors (see --max-hours)")
-    room = shutil.disk_usage(work).free + sum(
-        path.stat().st_size for path in work.glob("features/*")
-    )
+    written = sum(path.stat().st_size for path in work.glob("features/*"))  # By an earlier run
+    room = shutil.disk_usage(work).free + written
     if disk > room:
         raise LrtoolsError(
             f"{work} has {describe_bytes(room)} free; give another --work-dir, or lower --max-hours"

@@ -72,9 +72,8 @@ def choose_pieces(
 
     rng, queues = random.Random(seed), {}
     for language, voices in sorted(by_voice.items()):
-        shuffled = [
-            rng.sample(own, len(own)) for own in rng.sample([*voices.values()], len(voices))
-        ]
+        in_turn = rng.sample([*voices.values()], len(voices))
+        shuffled = [rng.sample(own, len(own)) for own in in_turn]
         queues[language] = filter(None, chain.from_iterable(zip_longest(*shuffled)))
     chosen: list[Piece] = []
     left, spent = 3600 * max_hours, [(0.0, language) for language in queues]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
+from lrtools.classifier.linear import stack_vectors
 from lrtools.classifier.svm import evening_gains
 from lrtools.classifier.training import ClassifierTrainer
 from lrtools.features.front_end import FrontEnd
 from lrtools.formats.table import Entry
-from lrtools.pipelines.classifier import stack_vectors
 from lrtools.pipelines.phi import fit_phi
 from lrtools.pipelines.training.extraction import Extracted
 from lrtools.pipelines.training.rows import Rows
@@ -52,30 +52,26 @@ def _fit_gmm(
         return ordered_map(lambda entry: gmm.aligner.accumulate(entry[1], False)[0], read(), _BATCH)
 
     if settings.ivector:
-        rank = min(
-            settings.ivector.dimension,
-            max(2, int(rows.is_whole.sum()) // PIECES_AN_IVECTOR_DIMENSION),
-        )
+        supported = max(2, int(rows.is_whole.sum()) // PIECES_AN_IVECTOR_DIMENSION)
+        rank = min(settings.ivector.dimension, supported)
         sized = msgspec.structs.replace(settings.ivector, dimension=rank)
         return replace(gmm, total_variability=fit_ivectors(ubm, stats, sized))
-    # Φ is by utterance: pooled by language, it would tell the held-out folds their labels.
-    return (
-        replace(gmm, phi=fit_phi(ubm, stats, "the corpus", settings.phi)) if settings.phi else gmm
-    )
+    if settings.phi:  # By utterance: pooled by language, Φ would tell the folds their labels.
+        return replace(gmm, phi=fit_phi(ubm, stats, "the corpus", settings.phi))
+    return gmm
 
 
 def train_subsystem(settings: SubsystemSettings, extracted: Extracted, rows: Rows) -> Trained:
     def read(keys: set[str]) -> Iterator[Entry]:
-        return (
-            e for e in extracted.entries(settings.encoder or settings.front_end) if e[0] in keys
-        )
+        table = extracted.entries(settings.encoder or settings.front_end)
+        return ((key, array) for key, array in table if key in keys)
 
     entries, gmm = read(set(rows.keys)), None
     if not settings.encoder:
         whole = {key for key, is_whole in zip(rows.keys, rows.is_whole, strict=True) if is_whole}
         gmm = _fit_gmm(settings, lambda: read(whole), rows)
         entries = map_batches(gmm.of_features, entries, _BATCH)
-    _, vectors = stack_vectors(progress(entries, "vectors", len(rows.keys)))
+    vectors = stack_vectors(vector for _, vector in progress(entries, "vectors", len(rows.keys)))
 
     classifiers, held_out = [], []
     for number, kind in enumerate(settings.classifiers, 1):

@@ -72,12 +72,8 @@ def write_system(
         record = Record("train-feat-transform", settings, own | supervector_lineage(supervector))
         write_model(_path(folder, language, ".svm"), CLASSIFIER_KIND, classifier, record)
     index = SystemIndex(iteration, supervector, digests)
-    write_model(
-        Path(folder, INDEX_NAME),
-        INDEX_KIND,
-        index,
-        Record("train-feat-transform", settings, lineage),
-    )
+    record = Record("train-feat-transform", settings, lineage)
+    write_model(Path(folder, INDEX_NAME), INDEX_KIND, index, record)
 
 
 def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> None:

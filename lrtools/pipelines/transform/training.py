@@ -16,8 +16,8 @@ from lrtools.jobs.array import JobArray
 from lrtools.jobs.stamps import run_unless_done
 from lrtools.jobs.step import run_step, run_step_here
 from lrtools.metrics.detection import pooled_eer
-from lrtools.pipelines.transform_files import write_system
-from lrtools.pipelines.transform_jobs import Plan, read_numbering, read_result, run_job, write_plan
+from lrtools.pipelines.transform.files import write_system
+from lrtools.pipelines.transform.jobs import Plan, read_numbering, read_result, run_job, write_plan
 from lrtools.runtime import ledger
 from lrtools.settings import TransformSettings
 
@@ -60,9 +60,8 @@ def _figures(work: Path, iteration: int) -> np.ndarray:
         eer = pooled_eer(result.dev_scores, own)
         rows.append([iteration, result.state.objective, result.state.margin, eer, at_bound])
     _, objective, margin, _, at_bound = np.mean(rows, axis=0)
-    return np.array(
-        [*rows, [iteration, objective, margin, pooled_eer(scores, is_target), at_bound]]
-    )
+    rows.append([iteration, objective, margin, pooled_eer(scores, is_target), at_bound])
+    return np.array(rows)
 
 
 def _publish(folder: Path, last: int, best: int, settings: TransformSettings) -> None:
@@ -82,9 +81,8 @@ def _publish(folder: Path, last: int, best: int, settings: TransformSettings) ->
     save(draw_history(history[:, -1, 2], "Mean margin of the SVMs", best), folder / "margin.png")
     save(draw_history(100 * history[:, -1, 3], "Pooled dev EER (%)", best), folder / "dev_eer.png")
     states = [read_result(work, best, index).state for index in range(len(languages))]
-    write_system(
-        folder, best, [(s.transform, s.classifier) for s in states], settings, labels.lineage
-    )
+    parts = [(state.transform, state.classifier) for state in states]
+    write_system(folder, best, parts, settings, labels.lineage)
 
 
 def train_transforms(
@@ -109,13 +107,8 @@ def train_transforms(
         count = len(read_numbering(work).model.languages) if iteration else 1
         _run_iteration(work, iteration, count, launcher, memory)
         _, objective, margin, eer, _ = _figures(work, iteration)[-1]
-        log.info(
-            "iteration %d: objective %.6g, margin %.6g, dev EER %.2f %%",
-            iteration,
-            objective,
-            margin,
-            100 * eer,
-        )
+        message = "iteration %d: objective %.6g, margin %.6g, dev EER %.2f %%"
+        log.info(message, iteration, objective, margin, 100 * eer)
         eers.append(eer)
         if iteration - (best := int(np.argmin(eers))) >= patience:
             break

@@ -1,22 +1,21 @@
 """Miniature trees in the LDC layouts, made from any corpus, on which the NIST recipes can run."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from lrtools.audio.encode import write_sound
+from lrtools.corpora.clip import SPLITS
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.nist import lre03, lre09
 from lrtools.corpora.pieces import NOMINAL_SECONDS
 from lrtools.errors import LrtoolsError
-from lrtools.formats.files import open_output
 from lrtools.formats.lists import write_lines
 from lrtools.pipelines.corpus import with_splits
-from lrtools.pipelines.nist import MOCK_MARK
+from lrtools.pipelines.nist.sets import MOCK_MARK
 from lrtools.pipelines.utterances import map_utterances, without_failures
 
 RATE = 8000
@@ -37,10 +36,8 @@ def _cast(roles: Sequence[str], languages: Sequence[str]) -> dict[str, str]:
     cast = {}
     for language in languages:
         name = _NAMES.get(language, language.lower())
-        if role := next(
-            (role for role in roles if role.startswith(name) and role not in cast), None
-        ):
-            cast[role] = language
+        if fitting := [role for role in roles if role.startswith(name) and role not in cast]:
+            cast[fitting[0]] = language
     spare = [language for language in languages if language not in cast.values()]
     return cast | dict(zip((role for role in roles if role not in cast), spare, strict=False))
 
@@ -54,10 +51,7 @@ def _stretches(samples: np.ndarray, seconds: float, most: int) -> list[np.ndarra
 
 
 def _write_sphere(path: Path, samples: np.ndarray) -> None:
-    buffer = io.BytesIO()
-    soundfile.write(buffer, np.clip(samples, -1, 1), RATE, "ULAW", format="NIST")
-    with open_output(path) as stream:
-        stream.write(buffer.getvalue())
+    write_sound(path, samples, RATE, "NIST", "ULAW")
 
 
 def _calls(samples: np.ndarray, most: int) -> list[np.ndarray]:
@@ -78,31 +72,30 @@ def _segments(
 
 def _mark(root: Path, cast: dict[str, str]) -> None:
     roles = [f"{role} is played by {language}" for role, language in cast.items()]
-    write_lines(
-        root / MOCK_MARK, ["This is not NIST or LDC data: lrtools mock-ldc made it.", *roles]
-    )
+    notice = "This is not NIST or LDC data: lrtools mock-ldc made it."
+    write_lines(root / MOCK_MARK, [notice, *roles])
 
 
-def _write_lre03(folder: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
-    targets = {role: language for role, language in cast.items() if role != lre03.OUT_OF_SET}
+def _write_callfriend(folder: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
     for number, role in lre03.CALLFRIEND.items():
         for part, split in (("train", "train"), ("evltest", "eval")) if role in cast else ():
             for index, call in enumerate(_calls(speech[cast[role], split], most)):
                 name = f"{role[:2]}_{number}{part[0]}{index}.sph"
                 _write_sphere(folder / f"LDC96S{number}" / "data" / part / name, call)
-    root, keys = folder / "LDC2006S31", defaultdict(list)
+
+
+def _write_lre03(root: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
+    targets = {role: language for role, language in cast.items() if role != lre03.OUT_OF_SET}
+    keys = defaultdict(list)
     for split, name in lre03.SETS.items():
         is_2003 = split == "eval"
-        for index, (segment, role, seconds, samples) in enumerate(
-            _segments(speech, cast if is_2003 else targets, split, most)
-        ):
+        segments = _segments(speech, cast if is_2003 else targets, split, most)
+        for index, (segment, role, seconds, samples) in enumerate(segments):
             place = root / "data" / name / "test" / str(seconds)
             if is_2003:
                 segment, side = f"lid0{segment}", ("A1", "B2")[index % 2]
-                line = (
-                    f"{segment.upper()} {role.upper()} {4000 + index} {side} {seconds} CFRND F 0 0"
-                )
-                keys[root / "docs" / lre03.KEY_2003].append(line)
+                line = f"{segment} {role} {4000 + index} {side} {seconds} CFRND F 0 0"
+                keys[root / "docs" / lre03.KEY_2003].append(line.upper())
             else:
                 keys[place / lre03.KEY_1996].append(f"{segment} {role}")
             _write_sphere(place / f"{segment}.sph", samples)
@@ -111,7 +104,7 @@ def _write_lre03(folder: Path, speech: Speech, cast: dict[str, str], most: int) 
     _mark(root, cast)
 
 
-def _write_lre09(folder: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
+def _write_lre09_corpora(folder: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
     targets = {role: language for role, language in cast.items() if role in lre09.TARGETS}
     calls, wav_scp, utt2lang = ["path\tlanguage\tchannel"], [], []
     for role, language in targets.items():
@@ -132,10 +125,11 @@ def _write_lre09(folder: Path, speech: Speech, cast: dict[str, str], most: int) 
         dev.append(f"dev/{segment}.sph\t{role}")
     write_lines(folder / "dev.tsv", dev)
 
-    root, key = folder / "LDC2014S06", ["# segment,language,source,duration,recording,side"]
-    for index, (segment, role, seconds, samples) in enumerate(
-        _segments(speech, cast, "eval", most)
-    ):
+
+def _write_lre09(root: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
+    key = ["# segment,language,source,duration,recording,side"]
+    segments = _segments(speech, cast, "eval", most)
+    for index, (segment, role, seconds, samples) in enumerate(segments):
         _write_sphere(root / "eval" / "data" / f"lre{segment}.sph", samples)
         source, side = [("CTS", "a"), ("CTS", "b"), ("VOA", "X")][index % 3]
         key.append(f"lre{segment},{role},{source},{seconds},{index},{side}")
@@ -146,9 +140,8 @@ def _write_lre09(folder: Path, speech: Speech, cast: dict[str, str], most: int) 
 def make_mock_trees(corpus: str, folder: Path, most: int, seed: int, allow_commands: bool) -> None:
     clips = with_splits(read_corpus(corpus, allow_commands), {}, seed)
     present = {(clip.language, clip.split) for clip in clips}
-    languages = sorted(
-        {name for name, _ in present if all((name, split) in present for split in lre03.SETS)}
-    )
+    names = sorted({clip.language for clip in clips})
+    languages = [name for name in names if all((name, split) in present for split in SPLITS)]
     if len(languages) < 3:
         raise LrtoolsError(
             f"{corpus} needs three languages with train, dev and eval clips; add some"
@@ -156,15 +149,14 @@ def make_mock_trees(corpus: str, folder: Path, most: int, seed: int, allow_comma
     cast_2003 = _cast([lre03.OUT_OF_SET, *lre03.TARGETS], languages)
     cast_2009 = _cast(["german", *lre09.TARGETS], languages)
 
-    used = {
-        clip.utterance: clip
-        for clip in clips
-        if clip.language in {*cast_2003.values(), *cast_2009.values()}
-    }
+    playing = {*cast_2003.values(), *cast_2009.values()}
+    used = {clip.utterance: clip for clip in clips if clip.language in playing}
     parts: dict[tuple[str, str | None], list[np.ndarray]] = defaultdict(list)
     decoded = map_utterances(lambda _, blocks: list(blocks), list(used), RATE, "clips")
     for utterance, blocks in without_failures(decoded, skip_bad=False):
         parts[used[utterance].language, used[utterance].split] += blocks
     speech = {key: np.concatenate(blocks) for key, blocks in parts.items()}
-    _write_lre03(folder / "lre03", speech, cast_2003, most)
-    _write_lre09(folder / "lre09", speech, cast_2009, most)
+    _write_callfriend(folder / "lre03", speech, cast_2003, most)
+    _write_lre03(folder / "lre03" / "LDC2006S31", speech, cast_2003, most)
+    _write_lre09_corpora(folder / "lre09", speech, cast_2009, most)
+    _write_lre09(folder / "lre09" / "LDC2014S06", speech, cast_2009, most)

@@ -17,8 +17,14 @@ from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
-from lrtools.pipelines.inputs import features_for, joint_lineage, labelled_entries, number_languages
-from lrtools.runtime.threads import ordered_map
+from lrtools.pipelines.inputs import (
+    features_for,
+    joint_lineage,
+    labelled_entries,
+    noting_keys,
+    number_languages,
+)
+from lrtools.runtime.threads import map_batches
 from lrtools.settings import SvmSettings, TransformSettings
 from lrtools.transform.model import activations
 from lrtools.transform.training import Iteration, Speech, Trainer
@@ -69,14 +75,13 @@ def _cache_activations(
     ubm: Stored[Gmm], entries: Iterator[Entry], path: Path, threshold: float
 ) -> list[str]:
     """Compute h, once for all languages and iterations. Returns the keys."""
-    aligner, keys = Aligner(ubm.model), []
+    aligner = Aligner(ubm.model)
+    keys: list[str] = []
 
-    def noting_keys() -> Iterator[Entry]:
-        for key, frames in entries:
-            keys.append(key)
-            yield key, frames
+    def of_batch(utterances: list[np.ndarray]) -> list[np.ndarray]:
+        return [activations(frames, aligner, threshold) for frames in utterances]
 
-    found = ordered_map(lambda e: (e[0], activations(e[1], aligner, threshold)), noting_keys(), 8)
+    found = map_batches(of_batch, noting_keys(entries, keys), 8)
     write_table(f"ark:{path}", found, _RECORD)
     return keys
 
@@ -104,9 +109,7 @@ def _prepare(work: Path, plan: Plan, ubm: Stored[Gmm]) -> None:
 
     if unknown := sorted(set(dev_key.values()) - set(languages)):
         log.warning("the dev EER leaves out the languages %s", ", ".join(unknown))
-    in_set = {
-        utterance: language for utterance, language in dev_key.items() if language in languages
-    }
+    in_set = {utterance: name for utterance, name in dev_key.items() if name in languages}
     entries = (entry for entry in features_for(ubm, dev_feats) if entry[0] in in_set)
     keys = _cache_activations(ubm, entries, work / "dev_h.ark", plan.settings.threshold)
     if (missing := sorted(in_set.keys() - set(keys))) or not keys:
@@ -138,9 +141,8 @@ def run_job(work: Path, iteration: int, language: int) -> None:
     else:
         states = {language: trainer.step(read_result(work, iteration - 1, language).state)}
 
-    dev = trainer.supervectors(
-        states[language].transform, _speech(plan.dev_feats, work / "dev_h.ark")
-    )
+    dev_speech = _speech(plan.dev_feats, work / "dev_h.ark")
+    dev = trainer.supervectors(states[language].transform, dev_speech)
     scores = np.array([[s.classifier.score(v[None]).item() for s in states.values()] for v in dev])
     for (index, state), column in zip(states.items(), scores.T, strict=True):
         result = Result(state, np.ascontiguousarray(column))

@@ -1,0 +1,36 @@
+"""The kinds of value that arguments and options take."""
+
+import os
+from typing import Any
+
+import click
+
+
+class _OutputPath(click.Path):
+    """Refuses a place that cannot be written before the work, not after it."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        path = existing = os.path.abspath(value)
+        while not os.path.exists(existing):
+            existing = os.path.dirname(existing)
+        is_writable = os.path.isdir(existing) and os.access(existing, os.W_OK)
+        if existing != path and not is_writable:
+            self.fail(f"{existing} is not a folder that you can write in.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+class _NameList(click.ParamType):
+    name = "a,b,..."
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, ...]:
+        if not isinstance(value, str):
+            return tuple(value)
+        return tuple(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
+
+
+# A missing input is bad data (status 1), so the readers report it, not click.
+InputPath = click.Path(allow_dash=True, readable=False)
+OutputFile = _OutputPath(dir_okay=False, allow_dash=True, readable=False)
+OutputDir = _OutputPath(file_okay=False, readable=False)
+TableName = InputPath  # A Kaldi specifier, completed by the shell as a path
+NameList = _NameList()

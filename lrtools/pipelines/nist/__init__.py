@@ -1,0 +1,1 @@
+"""What the LRE03 and LRE09 recipes need: data directories, mock trees and trial lists."""
