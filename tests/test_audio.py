@@ -147,3 +147,69 @@ def test_damaged_sphere_files_never_crash_the_reader(samples, tmp_path, rng):
                 mono(tmp_path / "a.sph")[0], LrtoolsError
             )
     assert refused > 100
+
+
+def test_legal_but_unusual_sphere_headers_give_the_same_samples(tmp_path):
+    samples = (demo_speech("deu", 1) * 32767).astype(">i2")
+    needed = (
+        b"sample_rate -i 8000\nchannel_count -i 1\nsample_n_bytes -i 2\nsample_byte_format -s2 10\n"
+    )
+    count = b"sample_count -i %d\n" % len(samples)
+    for size, fields in [
+        (1024, b"; a comment\nspeaker -s4 Jos\xe9\n" + count + needed),
+        (2048, count + b"note -s1100 " + b"x" * 1100 + b"\n" + needed),
+        (1024, needed),  # As SoX writes to a pipe
+    ]:
+        header = b"NIST_1A\n   %d\n%send_head\n" % (size, fields)
+        (tmp_path / "a.sph").write_bytes(header.ljust(size, b"\xff") + samples.tobytes())
+        assert_array_equal(decode(tmp_path / "a.sph")[:, 0] * 32768, samples)
+        assert measure(Recording(str(tmp_path / "a.sph"))) == len(samples) / 8000
+
+
+@pytest.mark.parametrize(
+    ("form", "unstated"), [("WAV", slice(40, 44)), ("RF64", slice(20, 44)), ("FLAC", slice(22, 26))]
+)
+def test_a_file_whose_header_states_no_length_is_read_to_its_end(tmp_path, form, unstated):
+    path = tmp_path / "a.audio"
+    soundfile.write(path, demo_speech("deu"), 8000, format=form)
+    whole, data = decode(path), bytearray(path.read_bytes())
+    data[unstated] = bytes(len(data[unstated]))
+    path.write_bytes(data)
+    assert_array_equal(decode(path), whole)
+    assert measure(Recording(str(path))) == len(whole) / 8000
+
+
+@pytest.mark.parametrize("has_xing", [True, False])
+def test_cover_art_does_not_hide_an_mp3(tmp_path, has_xing):
+    soundfile.write(tmp_path / "a.mp3", speech := demo_speech("deu"), 8000)
+    frames = (tmp_path / "a.mp3").read_bytes().replace(b"Xing", b"Xing" if has_xing else bytes(4))
+    (tmp_path / "a.mp3").write_bytes(b"ID3\3\0\0\1\0\0\0" + bytes(1 << 21) + frames)
+    assert len(decode(tmp_path / "a.mp3")) == pytest.approx(len(speech), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("form", "damage"),
+    [
+        ("OGG", lambda data: data[:-20]),
+        ("OGG", lambda data: data[: len(data) // 2] + bytes(100) + data[len(data) // 2 + 100 :]),
+        ("FLAC", lambda data: data[: data.index(b"\xff\xf8\xc4\x08\x05")]),
+        ("WAV", lambda data: data[:36] + b"JUNK\2\0\0\0ab" * 200 + data[36:30000]),
+    ],
+    ids=["within the last page", "a hole", "between frames", "after many tags"],
+)
+def test_damage_that_libsndfile_passes_over_is_reported(tmp_path, form, damage):
+    path = tmp_path / "a.audio"
+    soundfile.write(path, demo_speech("deu", 5), 8000, format=form)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(LrtoolsError, match="cut"):
+        decode(path)
+
+
+def test_a_coding_that_cannot_seek_still_has_segments(tmp_path):
+    soundfile.write(tmp_path / "a.wav", demo_speech("deu"), 8000, "GSM610")
+    assert_array_equal(*mono(tmp_path / "a.wav", (1, 2)), decode(tmp_path / "a.wav")[8000:16000, 0])
+
+
+def test_raw_samples_get_a_remedy(tmp_path):
+    (tmp_path / "a.raw").write_bytes(bytes(1000))
+    assert "convert them to WAV" in str(*mono(tmp_path / "a.raw"))

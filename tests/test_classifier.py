@@ -88,6 +88,16 @@ def test_liblinear_is_repeatable_and_near_the_exact_solution(rng):
     assert_allclose(first, scores_of(vectors, labels, SvmSettings(solver="gram")), atol=0.15)
 
 
+def test_where_liblinear_gives_up_the_exact_solver_takes_over(rng, monkeypatch, caplog):
+    monkeypatch.setattr("lrtools.classifier.training.MANY_VECTORS", 100)
+    vectors, labels = rng.standard_normal((150, 5), "f4"), np.arange(150) % 3
+    auto, exact = (SvmSettings(cost=30, solver=solver) for solver in ("auto", "gram"))
+    assert choose_solver(150, 5, auto) == "liblinear"
+    assert (scores_of(vectors, labels, auto) == scores_of(vectors, labels, exact)).all()
+    scores_of(vectors, labels, SvmSettings(cost=30, solver="liblinear"))
+    assert "lower the cost" in caplog.text
+
+
 def test_the_solver_suits_the_shape_and_a_hopeless_job_is_refused():
     assert choose_solver(1000, 57344, SvmSettings()) == "gram"
     assert choose_solver(20000, 400, SvmSettings()) == "liblinear"

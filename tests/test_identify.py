@@ -143,6 +143,18 @@ def test_max_speech_answers_before_a_live_stream_ends(model):
     assert (answer["language"], answer["speech_seconds"]) == ("deu", 3)
 
 
+def test_a_live_stream_that_ends_before_its_stated_length_is_reported(cli, model):
+    whole = wav_bytes(GERMAN)
+    unstated = whole[:40] + bytes(4) + whole[44:]
+    for data, status, answer in [
+        (whole, 0, b"deu"),
+        (unstated, 0, b"deu"),
+        (whole[:-9000], 1, b"cut"),
+    ]:
+        result = cli("identify --max-speech 99", model, "-", input=data, text=False, status=status)
+        assert answer in result.stdout
+
+
 def test_segments_say_which_language_is_spoken_when(cli, model, tmp_path):
     parts = [demo_speech("deu", 6), np.zeros(40000), demo_speech("spa", 6), demo_speech("tur", 6)]
     (tmp_path / "my talk.wav").write_bytes(wav_bytes(np.concatenate(parts)))

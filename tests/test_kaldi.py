@@ -67,3 +67,18 @@ def test_segments_pipes_and_channels_mean_what_they_do_in_kaldi(kaldi, cli, tmp_
     cli("compute-sdc . ours.ark")
     cli("compute-sdc cut.scp theirs.ark")
     assert (tmp_path / "ours.ark").read_bytes() == (tmp_path / "theirs.ark").read_bytes()
+
+
+def test_audio_in_kaldis_own_archive_gives_the_same_features(kaldi, cli, tmp_path):
+    for language in ("deu", "fra"):
+        soundfile.write(tmp_path / f"{language}.wav", demo_speech(language), 8000)
+    write_list(tmp_path / "plain.scp", {"a": "deu.wav", "b": "fra.wav"})
+    kaldi("wav-copy scp:plain.scp ark,scp:wav.ark,packed.scp", tmp_path)
+    cli("compute-sdc plain.scp 1.ark")
+    cli("compute-sdc scp,p:packed.scp 2.ark")
+    assert (tmp_path / "1.ark").read_bytes() == (tmp_path / "2.ark").read_bytes()
+
+
+def test_the_key_after_an_empty_compressed_matrix_is_whole(kaldi, tmp_path):
+    kaldi(r"printf 'a [ ]\nb [\n 1 2 ]\n' | copy-feats --compress=true ark:- ark:c.ark", tmp_path)
+    assert list(load_table(tmp_path / "c.ark")) == ["a", "b"]

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import time
@@ -111,6 +112,33 @@ def test_slurm_never_passes_missing_work(on_slurm, script, messages):
     assert result.returncode == 1 and all(message in result.stderr for message in messages), (
         result.stderr
     )
+
+
+def test_slurm_takes_its_own_spellings_of_cores_and_memory(on_slurm, tmp_path):
+    probe = "from lrtools.runtime import memory, threads; print(memory.usable_memory() >> 20, threads.usable_cores())"
+    (tmp_path / "probe.py").write_text(probe)
+    result = on_slurm(
+        "export SLURM_MEM_PER_NODE=50 SBATCH_WAIT=1; "
+        "run --mem-per-cpu=150M --mem 1G -c2 --wait log python probe.py '>' out"
+    )
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "out").read_text() == "300 2\n"
+
+
+def test_a_job_on_another_cluster_is_followed_there(cli, tmp_path):
+    mocks = {
+        "scontrol": "",
+        "sbatch": 'SLURM_ARRAY_TASK_ID=0 bash "${@: -3}"; echo "7;far"',
+        "squeue": '[[ $1 == --clusters=far ]] && printf "CLUSTER: far\\n0 TIMEOUT\\n"',
+    }
+    for name, script in mocks.items():
+        (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    message = cli(
+        "run --backend slurm --clusters=far log true", env=env, status=1, timeout=60
+    ).stderr
+    assert "ended as TIMEOUT" in message
 
 
 def test_a_hang_up_cancels_the_slurm_tasks(on_slurm):

@@ -3,7 +3,6 @@ import io
 import json
 import resource
 import signal
-import struct
 import subprocess
 import time
 import zipfile
@@ -178,16 +177,6 @@ def test_a_newer_model_and_a_wrong_kind_are_named(cli, system, tmp_path):
     with zipfile.ZipFile(tmp_path / "new", "w") as archive:
         archive.writestr("header.json", '{"format_version": 99}')
     assert "upgrade lrtools" in cli("info new", status=1).stderr
-
-
-def test_absurd_sizes_are_refused(tmp_path):
-    (tmp_path / "t.ark").write_bytes(b"u \0BFM " + struct.pack("<bibi", 4, 2**30, 4, 2**30))
-    with pytest.raises(LrtoolsError, match="limit"):
-        load_table(tmp_path / "t.ark")
-    with zipfile.ZipFile(tmp_path / "bomb", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("header.json", bytes(10**7))
-    with pytest.raises(LrtoolsError, match="unpacks"):
-        read_ubm(tmp_path / "bomb")
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -2,72 +2,72 @@
 
 import io
 import os
-import re
 import shutil
 import subprocess
 import threading
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
+from lrtools.audio import quirks, sphere
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import is_stream, open_input
 from lrtools.formats.shell import open_command
+from lrtools.formats.specifier import parse_location
 from lrtools.formats.utterance import Recording
 
 Source = str | io.BytesIO | int  # A path, the bytes, or the descriptor of a live stream
 
-_SPHERE_MARK = b"NIST_1A"
 _STREAMABLE_MARKS = (b"RIFF", b"OggS", b".snd")
-_HEADER_BYTES = 1 << 14
-_XING = re.compile(b"\0\0(?:Xing|Info)\0\0\0(?=.)", re.S)
-_MP3_START_BYTES, _TAG_BYTES = 1 << 20, 2048
-_OGG_SERIAL, _LONGEST_OGG_PAGE = slice(14, 18), 65307
+_START_BYTES = 4096
 # Only real containers: a playlist posing as audio would make FFmpeg open other files.
 _FFMPEG_FORMATS = "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,ogg,mp3,wav,caf,ape,wv"
-
-
-class SphereHeader(NamedTuple):
-    length: int
-    rate: int
-    is_shortened: bool
 
 
 def unreadable(name: str, cause: object) -> LrtoolsError:
     return LrtoolsError(f"{name} cannot be decoded ({cause}); replace the file or leave it out")
 
 
-def sphere_header(path: str) -> SphereHeader | None:
-    """None for a file in another format."""
+def _read_start(path: str) -> bytes:
     with open_input(path) as stream:
-        start = stream.read(_HEADER_BYTES)
-    if not start:
-        raise unreadable(path, "it is empty")
-    if not start.startswith(_SPHERE_MARK):
-        return None
-    import desphere
-
-    try:
-        header = desphere.SphereHeader.parse(start)
-        if header.sample_count < 0 or header.sample_rate <= 0:
-            raise ValueError("its header has an impossible length or rate")
-        return SphereHeader(
-            header.sample_count, header.sample_rate, "shorten" in header.sample_coding
+        start = stream.read(_START_BYTES)
+        return (
+            start + stream.read(sphere.MAX_HEADER_BYTES) if start.startswith(sphere.MARK) else start
         )
-    except (desphere.DesphereError, ValueError, OverflowError) as error:
-        raise unreadable(path, error) from error
+
+
+def _sphere_header(start: bytes, name: str) -> sphere.SphereHeader | None:
+    try:
+        return sphere.SphereHeader.parse(start) if start.startswith(sphere.MARK) else None
+    except ValueError as error:
+        raise unreadable(name, error) from error
+
+
+def sphere_seconds(path: str) -> float | None:
+    """What a SPHERE file's header says, which spares decoding shorten."""
+    header = _sphere_header(_read_start(path), path)
+    return header.length / header.numbers["sample_rate"] if header and header.length else None
 
 
 def _from_bytes(data: bytes, name: str) -> io.BytesIO:
     if not data:
         raise unreadable(name, "it is empty")
-    if not data.startswith(_SPHERE_MARK):
-        return io.BytesIO(data)
-    import desphere
-
+    if quirks.claims_no_samples(data[:_START_BYTES]):
+        return io.BytesIO(quirks.with_open_end(data))
     try:
-        return io.BytesIO(desphere.transcode_bytes(data))
-    except (desphere.DesphereError, ValueError) as error:
+        return io.BytesIO(sphere.to_wav(data) if data.startswith(sphere.MARK) else data)
+    except ValueError as error:
         raise unreadable(name, error) from error
+
+
+def _from_archive(location: str) -> bytes:
+    """The WAV at `file.ark:offset`."""
+    path, offset, _ = parse_location(location)
+    with open_input(path) as stream:
+        stream.seek(offset)
+        start = stream.read(8)
+        if not start.startswith(b"RIFF"):
+            raise unreadable(location, "no WAV starts at that offset")
+        return start + stream.read(int.from_bytes(start[4:], "little"))
 
 
 def relay(stream: BinaryIO, start: bytes = b"") -> int:
@@ -89,13 +89,19 @@ def relay(stream: BinaryIO, start: bytes = b"") -> int:
 def locate(recording: Recording, live: bool) -> tuple[Source, int | None]:
     """The source, and for plain SPHERE the header's length, of which libsndfile takes no notice."""
     name = recording.location
-    if not recording.is_command and not is_stream(name):
-        header = sphere_header(name)
-        if not header or not header.is_shortened:
-            return name, header.length if header else None
+    if recording.in_archive:
+        return _from_bytes(_from_archive(name), name), None
+    if recording.is_file and not is_stream(name):
+        start = _read_start(name)
+        header = _sphere_header(start, name)
+        if header and header.suits_libsndfile:
+            return name, header.length
+        if start and not header and not quirks.claims_no_samples(start):
+            return name, None
     with open_command(name) if recording.is_command else open_input(name) as stream:
-        start = os.read(stream.fileno(), 4)
+        start = os.read(stream.fileno(), _START_BYTES)
         if live and not recording.is_command and start.startswith(_STREAMABLE_MARKS):
+            start = quirks.with_open_end(start) if quirks.claims_no_samples(start) else start
             return relay(open(os.dup(stream.fileno()), "rb", buffering=0), start), None
         data = start + stream.read()
     return _from_bytes(data, name), None
@@ -124,26 +130,3 @@ def from_ffmpeg(source: str | io.BytesIO, name: str, is_chain: bool = False) -> 
 
 def open_bytes(source: str | io.BytesIO) -> BinaryIO:
     return open(source, "rb") if isinstance(source, str) else io.BytesIO(source.getvalue())
-
-
-def states_mp3_length(stream: BinaryIO) -> bool:
-    """Only a Xing or Info frame does. Otherwise libsndfile guesses, and stops there."""
-    return _XING.search(stream.read(_MP3_START_BYTES)) is not None
-
-
-def is_mp3_chain(stream: BinaryIO) -> bool:
-    """Whether several MP3 files were joined end to end; libsndfile reads only the first."""
-    start = stream.read(_MP3_START_BYTES)
-    xing = _XING.search(start)
-    if not xing or start[xing.end()] & 3 != 3:  # The flags say that frames and bytes follow.
-        return False
-    stated_bytes = int.from_bytes(start[xing.end() + 5 :][:4])
-    return stream.seek(0, os.SEEK_END) - xing.start() > stated_bytes + _TAG_BYTES
-
-
-def is_ogg_chain(stream: BinaryIO) -> bool:
-    """The same for Ogg: the last page then has another serial number than the first."""
-    first_page = stream.read(_OGG_SERIAL.stop)
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
-    _, mark, rest = stream.read().rpartition(b"OggS\0")
-    return bool(mark) and (mark + rest)[_OGG_SERIAL] != first_page[_OGG_SERIAL]

@@ -1,7 +1,6 @@
 """Decoding a recording, with a check that all of it is there."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,26 +9,23 @@ from functools import partial
 import numpy as np
 import soundfile
 
+from lrtools.audio import quirks
 from lrtools.audio.containers import (
     Source,
     from_ffmpeg,
-    is_mp3_chain,
-    is_ogg_chain,
     locate,
     open_bytes,
     relay,
-    sphere_header,
-    states_mp3_length,
+    sphere_seconds,
     unreadable,
 )
 from lrtools.formats.utterance import Recording
 
 BLOCK_SAMPLES = 1 << 18
 RATES = range(1000, 768_001)
-_UNKNOWN_LENGTH = 0x7F000000  # Programs that write to a pipe claim about 2 or 4 GiB.
-_CLAIMED_BYTES = re.compile(
-    r"(?m)^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)"
-)
+_UNKNOWN_LENGTH = 1 << 62
+_WIDEST_SAMPLE_BYTES = 8
+_MP3_SHORTFALL = 0.02  # Its length counts the padding of the encoder.
 
 
 @dataclass(frozen=True)
@@ -69,21 +65,21 @@ class _File(soundfile.SoundFile):
         """Otherwise soundfile seeks after each read, which makes the MP3 decoder drop samples."""
         return False
 
+    @property
+    def can_seek(self) -> bool:
+        """Not in a pipe, nor in GSM or G.721."""
+        return super().seekable()
+
+    def states_length(self, is_live: bool) -> bool:
+        if is_live:
+            return self.frames * self.channels * _WIDEST_SAMPLE_BYTES < quirks.UNKNOWN_BYTES
+        return self.frames < _UNKNOWN_LENGTH
+
     def read_floats(self, count: int) -> np.ndarray:
         if self.subtype not in ("PCM_16", "ULAW", "ALAW"):
             return self.read(count, "float32", always_2d=True)
         # NumPy converts these twice as fast as libsndfile does.
         return np.multiply(self.read(count, "int16", always_2d=True), 2**-15, dtype=np.float32)
-
-
-def _require_whole(file: _File, name: str, claimed_length: int | None) -> None:
-    """libsndfile reads what is left of a cut file, and at most says so in its log."""
-    notes = file.extra_info
-    cut = "lacks an end-of-stream bit" in notes and "Junk after the last page" in notes
-    for claimed, present in _CLAIMED_BYTES.findall(notes):
-        cut |= int(present) + 8 < int(claimed) < _UNKNOWN_LENGTH
-    if cut or file.frames < (claimed_length or 0):
-        raise unreadable(name, "it is cut short")
 
 
 def _read(
@@ -107,8 +103,9 @@ def _read(
                 yield block[max(early, 0) :]
     except soundfile.LibsndfileError as error:
         raise unreadable(name, f"it is cut or damaged: {error.error_string}") from error
-    if file.format == "MP3" and not is_live and file.position < 0.98 * end:
-        raise unreadable(name, "it is cut short")
+    least = (1 - _MP3_SHORTFALL) * end if file.subtype.startswith("MPEG") else end
+    if file.states_length(is_live) and file.position < least:
+        raise unreadable(name, "it is cut short, or damaged")
 
 
 def _open(source: Source, name: str) -> tuple[_File, bool]:
@@ -119,17 +116,22 @@ def _open(source: Source, name: str) -> tuple[_File, bool]:
         if isinstance(source, int):
             raise unreadable(name, error.error_string) from error
         return _File(from_ffmpeg(source, name)), False
+    except TypeError as error:  # soundfile goes by the name `.raw`.
+        raise unreadable(name, "raw samples state no rate; convert them to WAV") from error
     if isinstance(source, int) or (form := file.format) not in ("MP3", "OGG"):
         return file, isinstance(source, int)
     with open_bytes(source) as stream:
-        if (is_mp3_chain if form == "MP3" else is_ogg_chain)(stream):
+        if form == "OGG" and quirks.is_cut_ogg(stream):
+            file.close()
+            raise unreadable(name, "it is cut short")
+        if (quirks.is_mp3_chain if form == "MP3" else quirks.is_ogg_chain)(stream):
             file.close()
             return _File(from_ffmpeg(source, name, is_chain=True)), False
-        stream.seek(0)
-        if form == "OGG" or states_mp3_length(stream):
+        if form == "OGG" or quirks.states_mp3_length(stream):
             return file, False
     file.close()
-    return _open(relay(open_bytes(source)), name)  # From a pipe, libsndfile reads to the real end.
+    quirks.skip_id3_tag(frames := open_bytes(source))
+    return _open(relay(frames), name)  # From a pipe, libsndfile reads to the real end.
 
 
 @contextmanager
@@ -141,16 +143,19 @@ def open_sound(recording: Recording, live: bool = False) -> Iterator[Sound]:
     with file:
         if file.samplerate not in RATES:
             raise unreadable(name, f"its rate of {file.samplerate} Hz is outside 1 to 768 kHz")
-        _require_whole(file, name, claimed_length)
+        if quirks.log_shows_a_cut(file.extra_info) or file.frames < (claimed_length or 0):
+            raise unreadable(name, "it is cut short")
         length = file.frames if claimed_length is None else claimed_length
         read = partial(_read, file, name, length, is_piped)
         sound = Sound(name, file.samplerate, file.channels, length, read)
-        yield sound.in_memory() if is_piped and not isinstance(source, int) else sound
+        is_live = isinstance(source, int)
+        can_stream = is_live or (file.can_seek and file.states_length(is_piped))
+        yield sound if can_stream else sound.in_memory()
 
 
 def measure(recording: Recording) -> float:
     """Seconds, from the header where there is one to read."""
-    if not recording.is_command and (header := sphere_header(recording.location)):
-        return header.length / header.rate
+    if recording.is_file and (seconds := sphere_seconds(recording.location)):
+        return seconds
     with open_sound(recording) as sound:
         return sound.seconds

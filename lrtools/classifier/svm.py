@@ -95,8 +95,12 @@ def solve_duals_without_nuisance(
 
 def solve_with_liblinear(
     centred: np.ndarray, targets: np.ndarray, cost: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and biases. LIBLINEAR penalises its bias, which matters little on centred data."""
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Weights, biases, and whether all converged within LIBLINEAR's fixed 300 passes.
+
+    It penalises its bias, which matters little on centred data.
+    """
+    from liblinear.liblinear import PRINT_STRING_FUN
     from liblinear.liblinearutil import parameter, problem, train
     from scipy.sparse import csr_matrix
 
@@ -105,7 +109,9 @@ def solve_with_liblinear(
     columns = np.tile(np.arange(dimension, dtype=np.int32), count)
     rows = csr_matrix((centred.ravel(), columns, np.arange(count + 1) * dimension), centred.shape)
     data = problem(np.ones(count), rows, constant)
-    options = parameter(f"-s 3 -c {float(cost)!r} -B {float(constant)!r} -e 0.01 -q")
+    options = parameter(f"-s 3 -c {float(cost)!r} -B {float(constant)!r} -e 0.01")
+    printed: list[bytes] = []
+    options.print_func = PRINT_STRING_FUN(printed.append)
     weights, biases = [], []
     for is_target in targets:  # One at a time, since all share the C library's random numbers
         np.ctypeslib.as_array(data.y, (count,))[:] = np.where(is_target, 1, -1)
@@ -113,4 +119,5 @@ def solve_with_liblinear(
         weight, bias = train(data, options).get_decfun()
         weights.append(weight)
         biases.append(bias)
-    return np.array(weights, np.float32), np.array(biases)
+    converged = not any(b"max number of iterations" in text for text in printed)
+    return np.array(weights, np.float32), np.array(biases), converged

@@ -1,5 +1,6 @@
 """Training linear classifiers on any rows of one matrix of vectors, as cross-validation needs."""
 
+import logging
 from functools import cached_property
 
 import numpy as np
@@ -10,19 +11,26 @@ from lrtools.classifier.linear import LinearClassifier, centre
 from lrtools.runtime.memory import fits_in_memory, require_memory
 from lrtools.settings import GaussianSettings, SvmSettings
 
+log = logging.getLogger(__name__)
+
 MANY_VECTORS = 4000
 VECTORS_A_DIMENSION = 4
 
 ClassifierSettings = SvmSettings | GaussianSettings
 
 
-def choose_solver(count: int, dimension: int, settings: ClassifierSettings) -> str:
-    """The solver for so many vectors; refuses a job that memory cannot hold."""
-    needs = {
-        "gram": 4 * count * dimension + 8 * count**2,
+def _memory_needs(count: int, dimension: int, settings: ClassifierSettings) -> dict[str, int]:
+    gram_copies = 4 if isinstance(settings, SvmSettings) and settings.nap else 1
+    return {
+        "gram": 4 * count * dimension + gram_copies * 8 * count**2,
         "liblinear": 24 * count * dimension,
         "gaussian": 12 * count * dimension + 24 * min(count, dimension) ** 2,
     }
+
+
+def choose_solver(count: int, dimension: int, settings: ClassifierSettings) -> str:
+    """The solver for so many vectors; refuses a job that memory cannot hold."""
+    needs = _memory_needs(count, dimension, settings)
     if isinstance(settings, GaussianSettings):
         choices = ["gaussian"]
     elif settings.nap or settings.solver != "auto":
@@ -63,13 +71,27 @@ class ClassifierTrainer:
     def _gram(self) -> np.ndarray:
         return svm.gram_matrix(self.vectors)
 
+    def _turn_to_gram(self, settings: SvmSettings) -> bool:
+        """For when LIBLINEAR gives up, as it does at a high cost."""
+        need = _memory_needs(len(self.vectors), self.vectors.shape[1], settings)["gram"]
+        if settings.solver == "auto" and fits_in_memory(need):
+            log.info("LIBLINEAR did not converge, so the gram solver takes over")
+            self.solver = "gram"
+        else:
+            log.warning("LIBLINEAR did not converge; lower the cost, or use --solver gram")
+        return self.solver == "gram"
+
     def _solve(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         settings, labels, num_languages = self.settings, self.labels[rows], len(self.languages)
         if isinstance(settings, GaussianSettings):
             return fit_gaussians(self.vectors[rows], labels, num_languages, settings.shrinkage)
         targets = labels == np.arange(num_languages)[:, None]
         if self.solver == "liblinear":
-            return svm.solve_with_liblinear(self.vectors[rows], targets, self.cost, settings.seed)
+            weights, biases, converged = svm.solve_with_liblinear(
+                self.vectors[rows], targets, self.cost, settings.seed
+            )
+            if converged or not self._turn_to_gram(settings):
+                return weights, biases
         gram = self._gram if isinstance(rows, slice) else self._gram[np.ix_(rows, rows)]
         coefficients = np.zeros((len(targets), len(self.vectors)), np.float32)
         if settings.nap:

@@ -10,7 +10,16 @@ from lrtools.commands.config import options_by_flag
 from lrtools.jobs.array import RANGE, JobArray, join_command
 from lrtools.runtime.shards import MAX_SHARDS
 
-_SBATCH_FLAGS = {"--exclusive", "--hold", "-H", "--no-requeue", "--requeue", "--oversubscribe"}
+_SBATCH_FLAGS = {
+    "--exclusive",
+    "--wait",
+    "-W",
+    "--hold",
+    "-H",
+    "--no-requeue",
+    "--requeue",
+    "--oversubscribe",
+}
 
 
 def _takes_value(word: str, following: str, option: click.Option | None) -> bool:
@@ -48,6 +57,7 @@ class JobCommand(Command):
             if not word.startswith("-"):
                 job_range = RANGE.fullmatch(word)
                 continue
+            word = re.sub(r"^-c(?=\d)", "--num-threads=", word)
             option = known.get(word.partition("=")[0])
             value = [rest.pop(0)] if rest and _takes_value(word, rest[0], option) else []
             (own if option else others).extend([word, *value])
@@ -67,5 +77,10 @@ class JobCommand(Command):
 
 memory_option = click.option("--mem", metavar="SIZE", help="Memory for each task, such as 4G.")
 threads_option = click.option(
-    "--num-threads", type=click.IntRange(1, 4096), metavar="N", help="Cores for each task."
+    "--num-threads",
+    "--cpus-per-task",
+    "-c",
+    type=click.IntRange(1, 4096),
+    metavar="N",
+    help="Cores for each task.",
 )

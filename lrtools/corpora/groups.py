@@ -29,7 +29,7 @@ def _whole_digest(path: str) -> bytes:
 
 def find_copies(clips: Iterable[Clip]) -> dict[str, str]:
     """For each file with the same bytes as another, the first of them."""
-    files = {clip.path for clip in clips if not clip.utterance.recording.is_command}
+    files = {clip.path for clip in clips if clip.utterance.recording.is_file}
     alike = [sorted(filter(os.path.isfile, files))]
     # Each test is dearer than the one before, and sees only what that could not tell apart.
     for test in (os.path.getsize, _probe_digest, _whole_digest):
@@ -47,7 +47,7 @@ def fingerprints(clips: Sequence[Clip]) -> np.ndarray:
     @cache
     def of_recording(recording: Recording) -> int:
         location = recording.location
-        if recording.is_command:
+        if not recording.is_file:
             return int.from_bytes(hashlib.sha256(location.encode()).digest()[:7])
         return int.from_bytes(_probe_digest(location)[:7]) ^ os.path.getsize(location)
 
@@ -57,7 +57,7 @@ def fingerprints(clips: Sequence[Clip]) -> np.ndarray:
 def audio_marks(clip: Clip, copies: dict[str, str]) -> list[Hashable]:
     """Clips that share one of these come from one recording."""
     # `a.wav` and `a.mp3` are one recording; so are the sides that two commands take from a file.
-    files = named_files(clip.path) if clip.utterance.recording.is_command else [clip.path]
+    files = [clip.path] if clip.utterance.recording.is_file else named_files(clip.path)
     marks: list[Hashable] = [("file", os.path.splitext(path)[0]) for path in files[-1:]]
     marks.append(("bytes", copies.get(clip.path, clip.path)))
     return [*marks, ("session", clip.session)] if clip.session else marks

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +29,17 @@ def parse_channel(text: str) -> int:
     return int(text)
 
 
+def _parse_recording(value: str) -> Recording:
+    if is_command(value):
+        return Recording(value[:-1].strip(), is_command=True)
+    has_offset = value.rpartition(":")[2].isdecimal() and ":" in value
+    return Recording(value, in_archive=has_offset and not os.path.exists(value))
+
+
 def _read_recordings(wav_scp: str) -> dict[str, Recording]:
     with open_source(wav_scp) as stream:
         values = parse_list(decode_text(stream.read(), wav_scp), wav_scp)
-    return {
-        key: Recording(value[:-1].strip(), True) if is_command(value) else Recording(value)
-        for key, value in values.items()
-    }
+    return {key: _parse_recording(value) for key, value in values.items()}
 
 
 def _read_sides(path: Path) -> dict[str, int]:
@@ -67,7 +72,8 @@ def _parse_segment(key: str, value: str, recordings: dict[str, Recording], path:
 def read_utterances(wavs: AnyPath) -> list[Utterance]:
     """The utterances of a data directory or of a `wav.scp` alone, in the order listed."""
     folder = Path(wavs) if os.path.isdir(wavs) else None
-    wav_scp = str(folder / "wav.scp") if folder else os.fspath(wavs).removeprefix("scp:")
+    name = os.fspath(wavs)
+    wav_scp = str(folder / "wav.scp") if folder else re.sub(r"^scp(,[a-z]+)*:", "", name)
     recordings = _read_recordings(wav_scp)
     if folder:
         for key, side in _read_sides(folder / "reco2file_and_channel").items():

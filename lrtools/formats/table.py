@@ -140,7 +140,8 @@ class Table:
         place = "at the start"
         with open_source(self._source) as stream:
             try:
-                while key := ark.read_token(stream).decode(errors="replace"):
+                # Kaldi writes four NULs too many after an empty compressed matrix.
+                while key := ark.read_token(stream).lstrip(b"\0").decode(errors="replace"):
                     place = f"at {key[:80]!a}"
                     yield key, ark.read_object(stream)
             except ark.ArkError as error:

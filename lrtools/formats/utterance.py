@@ -14,6 +14,11 @@ class Recording:
     location: str
     is_command: bool = False
     side: int | None = field(default=None, compare=False)  # The channel meant, if it has several
+    in_archive: bool = False  # The location is `file.ark:offset`, as Kaldi's wav-copy writes it.
+
+    @property
+    def is_file(self) -> bool:
+        return not self.is_command and not self.in_archive
 
 
 @dataclass(frozen=True, slots=True)

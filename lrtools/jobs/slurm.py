@@ -19,14 +19,17 @@ _ENDED = {
     "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT",
 }  # fmt: skip
 _STOP_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
+# These would hide jobs, pass the submitting job's memory off as the tasks', or block sbatch.
+_NOT_PASSED_ON = ("SQUEUE_", "SLURM_MEM_PER_", "SBATCH_WAIT")
 _DEFAULT_MAX_ARRAY_SIZE = 1001
+_SQUEUE_OPTIONS = ("--noheader", "--array", "--states=all", "--format=%K %T")
 _MAX_POLL_SECONDS = 10.0
 _MAX_SECONDS_UNREACHABLE = 900
 
 
 def _call(*arguments: str) -> subprocess.CompletedProcess[str]:
-    # SQUEUE_* variables would hide jobs. In a session of its own, the call outlives a Ctrl-C.
-    environment = {name: v for name, v in os.environ.items() if not name.startswith("SQUEUE_")}
+    environment = {name: v for name, v in os.environ.items() if not name.startswith(_NOT_PASSED_ON)}
+    # In a session of its own, the call outlives a Ctrl-C.
     return subprocess.run(
         arguments, capture_output=True, text=True, env=environment, start_new_session=True
     )
@@ -42,6 +45,9 @@ def _largest_array() -> int:
 def _sbatch_arguments(array: JobArray, resources: Resources, count: int, folder: Path) -> list[str]:
     throttle = f"%{resources.max_running}" if resources.max_running else ""
     name = Path(array.log_pattern).name.split(".")[0] or "lrtools"
+    options = [word for word in resources.scheduler_options if word not in ("-W", "--wait")]
+    # sbatch refuses --mem beside --mem-per-cpu, which is the user's own word.
+    memory = None if any(word.startswith("--mem-per-") for word in options) else resources.memory
     return [
         "sbatch",
         "--parsable",
@@ -49,20 +55,18 @@ def _sbatch_arguments(array: JobArray, resources: Resources, count: int, folder:
         f"--array=0-{count - 1}{throttle}",
         f"--output={str(folder).replace('%', '%%')}/%A_%a.out",
         f"--cpus-per-task={resources.threads or 1}",
-        *([f"--mem={resources.memory}"] if resources.memory else []),
+        *([f"--mem={memory}"] if memory else []),
         *([f"--gres=gpu:{resources.gpus}"] if resources.gpus else []),
-        *resources.scheduler_options,
+        *options,
     ]
 
 
-def _wait(job: str) -> dict[int, str]:
+def _wait(job: str, cluster: list[str]) -> dict[int, str]:
     """Each index's last state, once none is pending or running. Forgotten ones are absent."""
     started = reachable = time.monotonic()
     while True:
         time.sleep(min(0.2 + (time.monotonic() - started) / 20, _MAX_POLL_SECONDS))
-        result = _call(
-            "squeue", "--noheader", "--array", "--states=all", "--format=%K %T", "-j", job
-        )
+        result = _call("squeue", *cluster, *_SQUEUE_OPTIONS, "-j", job)
         if "Invalid job id" in result.stderr:
             return {}
         if result.returncode:  # A busy controller says nothing about the tasks.
@@ -70,19 +74,22 @@ def _wait(job: str) -> dict[int, str]:
                 raise LrtoolsError(f"squeue keeps failing for job {job}: {result.stderr.strip()}")
             continue
         reachable = time.monotonic()
-        rows = [line.split() for line in result.stdout.splitlines() if line.strip()]
+        rows = [line.split() for line in result.stdout.splitlines()]
+        rows = [row for row in rows if row and row[0] != "CLUSTER:"]
         if all(row[-1] in _ENDED for row in rows):
             return {int(row[0]): row[-1] for row in rows if row[0].isdecimal()}
 
 
 def _submit_and_wait(arguments: list[str]) -> tuple[str, dict[int, str]]:
-    job = ""
+    job, cluster = "", []
     try:
         # An interruption waits until the job's id is known, so that the job can be cancelled.
         earlier = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
             result = _call(*arguments)
-            job = "".join(re.findall(r"(?m)^\d+", result.stdout)[-1:])
+            if printed := re.findall(r"(?m)^(\d+)(?:;(\S+))?", result.stdout):
+                job, name = printed[-1]
+                cluster = [f"--clusters={name}"] if name else []
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
         if result.returncode or not job:
@@ -90,10 +97,10 @@ def _submit_and_wait(arguments: list[str]) -> tuple[str, dict[int, str]]:
                 f"sbatch refused the job; check its options: {result.stderr.strip()}"
             )
         log.info("submitted Slurm job %s", job)
-        return job, _wait(job)
+        return job, _wait(job, cluster)
     except BaseException:
         if job:
-            _call("scancel", job)
+            _call("scancel", *cluster, job)
         raise
 
 

@@ -44,7 +44,7 @@ def validate(folder: str, read_audio: bool) -> str:
         listed = {speaker: " ".join(sorted(v.split())) for speaker, v in read_list(spk2utt).items()}
         if listed != utterances_by_speaker(tables["utt2spk"]):
             faults.append("spk2utt does not match utt2spk")
-    files = {u.recording.location for u in utterances if not u.recording.is_command}
+    files = {u.recording.location for u in utterances if u.recording.is_file}
     if absent := sorted(path for path in files if not os.path.exists(path)):
         faults.append(f"wav.scp names files that do not exist: {name_some(absent)}")
     if faults:

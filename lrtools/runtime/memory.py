@@ -4,21 +4,20 @@ import atexit
 import gc
 import os
 import resource
-from pathlib import Path
 
 from lrtools.errors import LrtoolsError
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+from lrtools.runtime import cgroups
 
 
 def usable_memory() -> int:
     """The least of the machine's memory and the limits of a container, ulimit and Slurm."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    if _CONTAINER_LIMIT.exists() and (text := _CONTAINER_LIMIT.read_text().strip()).isdecimal():
-        limits.append(int(text))
+    limits += cgroups.memory_limits()
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(address_space)
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+    per_core = int(os.environ.get("SLURM_MEM_PER_CPU", 0))  # Kaldi's slurm.pl asks in this way.
+    for_cores = per_core * int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
+    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", for_cores)):
         limits.append(megabytes << 20)
     return min(limits)
 

@@ -6,8 +6,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+
+from lrtools.runtime import cgroups
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -21,7 +22,6 @@ THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
-_CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _chosen_threads: int | None = None
 
 
@@ -30,10 +30,7 @@ def usable_cores() -> int:
     limits = [os.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    if _CONTAINER_QUOTA.exists():
-        quota, period = _CONTAINER_QUOTA.read_text().split()
-        if quota != "max":
-            limits.append(-(-int(quota) // int(period)))
+    limits += cgroups.core_limits()
     for variable in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "NSLOTS"):
         if os.environ.get(variable, "").isdecimal():
             limits.append(int(os.environ[variable]))
