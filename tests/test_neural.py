@@ -1,11 +1,20 @@
 import json
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import demo_rows, demo_speech, load_table, relative_error, write_list, write_manifest
+from helpers import (
+    ROOT,
+    demo_rows,
+    demo_speech,
+    load_table,
+    relative_error,
+    write_list,
+    write_manifest,
+)
 
 import lrtools
 from lrtools.neural.embedding import embed
@@ -81,8 +90,10 @@ def test_silence_and_level_do_not_reach_the_encoder(encoder, cli, tmp_path):
     write_list(
         tmp_path / "wav.scp", {name: f"{name}.wav" for name in ("plain", "padded", "silent")}
     )
-    cli(f"extract-embeddings --encoder {TINY} wav.scp v.ark")
-    vectors = load_table(tmp_path / "v.ark")
+    (tmp_path / "conf").write_text(f"--encoder={TINY}")
+    step = [ROOT / "recipes/steps/extract_embeddings.sh", "--nj=2", "--config=conf", ".", "out"]
+    subprocess.run(step, cwd=tmp_path, check=True)
+    vectors = load_table(tmp_path / "out/vectors.scp")
     assert relative_error(vectors["padded"], vectors["plain"]) < 0.1 and not vectors["silent"].any()
     assert (
         "--device cpu" in cli("extract-embeddings --device cuda:99 wav.scp v.ark", status=1).stderr

@@ -1,8 +1,7 @@
 """One linear scorer a language."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -28,11 +27,15 @@ class LinearClassifier:
         return np.where(spoken, vectors @ self.weights.T + self.biases, 0)
 
 
-def stack_vectors(vectors: Iterator[np.ndarray]) -> np.ndarray:
-    """The vectors as the rows of a matrix that grows without a second copy."""
-    if (first := next(vectors, None)) is None:
-        return np.zeros((0, 0), np.float32)
-    return np.fromiter(chain([first], vectors), np.dtype((np.float32, first.shape)))
+def stack_vectors(vectors: Iterable[np.ndarray], most: int) -> np.ndarray:
+    """The vectors as the rows of a matrix, with no second copy. Rows not filled take no memory."""
+    matrix, count = np.zeros((0, 0), np.float32), 0
+    for vector in vectors:
+        if not count:
+            matrix = np.empty((most, len(vector)), np.float32)
+        matrix[count] = vector
+        count += 1
+    return matrix[:count]
 
 
 def centre(vectors: np.ndarray) -> np.ndarray:

@@ -1,14 +1,19 @@
 """Hinge-loss SVMs, one language against the rest (paper B eq 4 to 6)."""
 
 import ctypes
+import sys
+import threading
+import warnings
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.threads import num_threads, ordered_map
 
-TOLERANCE = 1e-5
+TOLERANCE, LOOSE_TOLERANCE = 1e-5, 1e-3
+_STEPS_A_VECTOR = 200  # It usually takes under 10.
 UNEVEN_RATIO = 2.5
 _TILE = 512
 
@@ -50,13 +55,22 @@ class DualSolution:
     bias: float
 
 
+def load_solver_meanwhile() -> None:
+    """Importing scikit-learn takes a second, which a spare core can spend beside other work."""
+    if num_threads() > 1 and "sklearn" not in sys.modules:
+        threading.Thread(target=import_module, args=["sklearn.svm"]).start()
+
+
 def solve_dual(gram: np.ndarray, is_target: np.ndarray, cost: float) -> DualSolution:
     """Eq 4 exactly, with a free bias."""
-    import sklearn
-    from sklearn.svm import SVC
+    import sklearn.svm
 
+    warnings.filterwarnings("ignore", "Solver terminated early", module="sklearn.svm")
+    machine = sklearn.svm.SVC(C=cost, kernel="precomputed")
     with sklearn.config_context(assume_finite=True):
-        machine = SVC(C=cost, kernel="precomputed", tol=TOLERANCE).fit(gram, is_target)
+        machine.set_params(tol=TOLERANCE, max_iter=_STEPS_A_VECTOR * len(gram)).fit(gram, is_target)
+        if machine.fit_status_:  # At a high cost, the rounding of float32 exceeds the tolerance.
+            machine.set_params(tol=LOOSE_TOLERANCE, max_iter=-1).fit(gram, is_target)
     coefficients = np.zeros(len(gram))
     coefficients[machine.support_] = machine.dual_coef_[0]
     return DualSolution(coefficients, float(machine.intercept_[0]))

@@ -69,6 +69,7 @@ class ClassifierTrainer:
 
     @cached_property
     def _gram(self) -> np.ndarray:
+        svm.load_solver_meanwhile()
         return svm.gram_matrix(self.vectors)
 
     def _turn_to_gram(self, settings: SvmSettings) -> bool:

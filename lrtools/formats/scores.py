@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -51,11 +51,46 @@ class Scores:
         return self.values[np.ix_(*positions)]
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    """A spreadsheet may quote cells, pad them, and add empty ones at the end."""
+def _split_row(line: str, delimiter: str, key_column: int) -> tuple[str, str]:
+    """The key and the numbers. A spreadsheet may quote cells, pad them, and add empty ones."""
     if '"' in line:
         line = "\t".join(next(csv.reader([line], delimiter=delimiter)))
-    return (line if delimiter == "\t" else line.replace(delimiter, " ")).split()
+    cells = (line if delimiter == "\t" else line.replace(delimiter, " ")).split(
+        None, key_column + 1
+    )
+    key = _unescape(cells.pop(min(key_column, len(cells) - 1))) if cells else ""
+    numbers = " ".join(cells)
+    # One that writes semicolons has decimal commas.
+    return key, numbers.replace(",", ".") if delimiter == ";" else numbers
+
+
+def _parse_rows(
+    rows: Iterable[tuple[int, str, str]], width: int, path: AnyPath
+) -> tuple[list[str], np.ndarray]:
+    """The keys and values of rows that come as a line's number, its key and its numbers."""
+    line_of: dict[str, int] = {}
+
+    def texts() -> Iterator[str]:
+        yield "0 " * width  # loadtxt holds the other rows to the width of the first.
+        for number, key, numbers in rows:
+            if line_of.setdefault(key, number) != number:
+                raise LrtoolsError(f"{path}, line {number}: {key} has two rows; remove one")
+            yield numbers or "missing"
+
+    try:
+        values = np.loadtxt(texts(), comments=None, ndmin=2)[1:]
+        bad_rows = np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
+    except ValueError:
+        bad_rows = [-1]  # It stopped at the row that it could not read.
+    if bad_rows:
+        key = list(line_of)[bad_rows[0]]
+        raise LrtoolsError(
+            f"{path}, line {line_of[key]}: {key} needs {width} finite numbers, "
+            "written as in -1.25; correct the row"
+        )
+    if not line_of:
+        raise LrtoolsError(f"{path} has no rows; check the command that made it")
+    return list(line_of), values
 
 
 def read_scores(path: AnyPath, spellings: Iterable[str] = ()) -> Scores:
@@ -76,28 +111,9 @@ def read_scores(path: AnyPath, spellings: Iterable[str] = ()) -> Scores:
     languages = [spelt.get(folded(name), name) for name in names]
     if len(set(map(folded, languages))) < len(languages):
         raise LrtoolsError(f"{path}, line {number}: a language has two columns; remove one")
-
-    rows: dict[str, np.ndarray] = {}
-    for number, line in lines:
-        if not (fields := _cells(line, delimiter)):
-            continue
-        utterance = _unescape(fields.pop(min(key_column, len(fields) - 1)))
-        try:  # A spreadsheet that writes semicolons has decimal commas.
-            row = np.array(
-                [f.replace(",", ".") for f in fields] if delimiter == ";" else fields, float
-            )
-        except ValueError:
-            row = np.array([np.nan])
-        if len(row) != len(languages) or not np.isfinite(row).all():
-            raise LrtoolsError(
-                f"{path}, line {number}: {utterance} needs {len(languages)} finite numbers, "
-                f"written as in -1.25, but has '{' '.join(fields)[:80]}'; correct the row"
-            )
-        if rows.setdefault(utterance, row) is not row:
-            raise LrtoolsError(f"{path}, line {number}: {utterance} has two rows; remove one")
-    if not rows:
-        raise LrtoolsError(f"{path} has no rows; check the command that made it")
-    return Scores(str(path), list(rows), languages, np.array([*rows.values()]), lineage)
+    rows = ((number, *_split_row(line, delimiter, key_column)) for number, line in lines)
+    utterances, values = _parse_rows((row for row in rows if row[1]), len(languages), path)
+    return Scores(str(path), utterances, languages, values, lineage)
 
 
 def write_scores(

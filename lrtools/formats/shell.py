@@ -12,6 +12,19 @@ from typing import BinaryIO, cast
 from lrtools.errors import LrtoolsError
 from lrtools.runtime import ledger
 
+_open_pipes: set[BinaryIO] = set()
+
+
+def _let_go_of_pipes() -> None:
+    """In a forked worker. While it held a pipe, the command at its other end could not finish."""
+    for pipe in _open_pipes:
+        if not pipe.closed:
+            with open(os.devnull, "r+b") as nothing:
+                os.dup2(nothing.fileno(), pipe.fileno())
+
+
+os.register_at_fork(after_in_child=_let_go_of_pipes)
+
 
 def named_files(command: str) -> list[str]:
     """The files that a command's words name, with any `ark:` before them and wildcards in them."""
@@ -35,6 +48,7 @@ def open_command(command: str, writing: bool = False) -> Iterator[BinaryIO]:
         stdout=None if writing else subprocess.PIPE,
     )
     pipe = cast(BinaryIO, process.stdin or process.stdout)
+    _open_pipes.add(pipe)
     stopped_reading = False
     try:
         yield pipe
@@ -42,6 +56,7 @@ def open_command(command: str, writing: bool = False) -> Iterator[BinaryIO]:
     except BrokenPipeError:
         stopped_reading = True
     finally:
+        _open_pipes.discard(pipe)
         with suppress(BrokenPipeError):
             pipe.close()
         status = process.wait()

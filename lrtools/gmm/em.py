@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from lrtools.gmm.model import Gmm, split_stats
-from lrtools.gmm.posteriors import Aligner
-from lrtools.runtime.threads import ordered_map
+from lrtools.gmm.posteriors import Aligner, in_chunks
+from lrtools.runtime.processes import map_in_batches
 
 MIN_FRAMES = 2.0  # A component with fewer is dead.
 MIN_VARIANCE = 1e-8  # For a dimension that never varies
@@ -32,11 +33,17 @@ class UbmStats:
 
 def expect(gmm: Gmm, utterances: Iterable[np.ndarray]) -> UbmStats:
     """The E step. Each utterance is aligned alone, so sharding cannot change a posterior."""
-    total, log_likelihood = np.zeros((gmm.num_components, 1 + 2 * gmm.dimension)), 0.0
-    for stats, part in ordered_map(Aligner(gmm).accumulate, utterances):
-        total += stats
-        log_likelihood += part
-    return UbmStats(total, log_likelihood)
+    aligner = Aligner(gmm)
+
+    def of_batch(batch: list[np.ndarray]) -> UbmStats:
+        total, log_likelihood = np.zeros((gmm.num_components, 1 + 2 * gmm.dimension)), 0.0
+        for stats, part in map(aligner.accumulate, batch):
+            total += stats
+            log_likelihood += part
+        return UbmStats(total, log_likelihood)
+
+    chunks = chain.from_iterable(map(in_chunks, utterances))
+    return sum(map_in_batches(of_batch, chunks, lambda chunk: chunk.nbytes), of_batch([]))
 
 
 def maximise(totals: UbmStats, variance_floor: float) -> tuple[Gmm, int]:

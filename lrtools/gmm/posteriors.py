@@ -10,11 +10,18 @@ from lrtools.gmm.model import Gmm, split_stats
 
 BEAM = 9.0  # Nats below a frame's best component; what is dropped is about 1e-4 of the whole.
 CHUNK_FRAMES = 4096  # Sums are float32 within a chunk and float64 across chunks.
-_SCORES_IN_CACHE = 200 * 1024
+_SCORES_IN_CACHE = 512 * 1024
 
 
 def in_chunks(frames: np.ndarray) -> list[np.ndarray]:
     return [frames[start : start + CHUNK_FRAMES] for start in range(0, len(frames), CHUNK_FRAMES)]
+
+
+def _at_least(scores: np.ndarray, row_floors: np.ndarray) -> np.ndarray:
+    """The flat positions of the scores that reach their row's floor."""
+    with np.errstate():  # It restores the buffer's size.
+        np.setbufsize(256)  # With a buffer longer than a row, NumPy would copy the floors into it.
+        return (scores >= row_floors[:, None]).ravel().nonzero()[0]
 
 
 class Alignment(NamedTuple):
@@ -32,6 +39,7 @@ class Aligner:
         centre = gmm.weights @ gmm.means
         far = centre**2 > 25 * (gmm.weights @ gmm.variances)
         self._shift = np.where(far, centre, 0).astype(np.float32)
+        self._is_moved = bool(far.any())
         moved = Gmm(gmm.weights, gmm.means - self._shift, gmm.variances)
         columns = [
             moved.log_constants()[:, None],
@@ -57,7 +65,7 @@ class Aligner:
             some = powers[start : start + block]
             scores = np.matmul(some, self._projection, out=buffer[: len(some)])
             top = scores.max(axis=1, out=best[start : start + block])
-            survivors = (scores >= (top - self.beam)[:, None]).ravel().nonzero()[0]
+            survivors = _at_least(scores, top - self.beam)
             values.append(scores.take(survivors, mode="wrap"))  # "wrap" skips a check of bounds.
             survivors += start * num_components
             positions.append(survivors)
@@ -93,7 +101,7 @@ class Aligner:
             log_likelihood += float(log_likelihoods.sum(dtype=np.float64))
         if stats is None:
             return np.zeros((self.gmm.num_components, width), np.float32), 0.0
-        return self._move_back(stats) if self._shift.any() else stats, log_likelihood
+        return self._move_back(stats) if self._is_moved else stats, log_likelihood
 
     def _move_back(self, stats: np.ndarray) -> np.ndarray:
         stats = stats.astype(np.float64)

@@ -1,27 +1,24 @@
 """The UBM's start: grown from one Gaussian by splitting, on a bounded sample of the frames."""
 
-import itertools
 import logging
+import math
 import zlib
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import sparse
 
 from lrtools.gmm.em import UbmStats, expect, maximise
 from lrtools.gmm.model import Gmm
-from lrtools.gmm.posteriors import Aligner, in_chunks
-from lrtools.runtime.threads import ordered_map
 from lrtools.settings import UbmSettings
 
 log = logging.getLogger(__name__)
 
-GROWTH = 1.5
-ITERATIONS_A_SIZE = 3
+GROWTH = 1.08
 FRAMES_A_COMPONENT = 100  # Few components need few frames, so the early sizes cost nearly nothing.
 MIN_FRAMES = 5000
-MOST_SPARES = 16
-_POWER_ITERATIONS = 4
+SMALL_MIXTURE = 32
+_SPLIT_DISTANCE = 0.8  # In deviations: the mean of a half Gaussian
+_FINAL_STEPS = (1, 1, 2)  # Each one's frames, as a multiple of the usual
 
 
 def sample_frames(
@@ -52,28 +49,12 @@ def sample_frames(
     return pool[np.argsort(tickets)[: min(count, np.isfinite(tickets).sum())]]
 
 
-def _split(gmm: Gmm, frames: np.ndarray, count: int, rng: np.random.Generator) -> Gmm:
-    """Halve the `count` components whose frames spread most, along that spread."""
-    aligner = Aligner(gmm, beam=0)
-
-    def best_components(chunk: np.ndarray) -> np.ndarray:
-        posteriors = aligner.align(chunk).posteriors
-        return posteriors.indices[posteriors.indptr[:-1]]
-
-    owner = np.concatenate(list(ordered_map(best_components, in_chunks(frames))))
-    unit = np.sqrt(gmm.weights @ gmm.variances)
-    residuals = ((frames - gmm.means[owner]) / unit).astype(np.float32)
-    bounds, shape = np.arange(len(frames) + 1), (gmm.num_components, len(frames))
-    axes = rng.standard_normal(gmm.means.shape, np.float32)
-    for _ in range(_POWER_ITERATIONS):
-        reach = np.einsum("td,td->t", residuals, axes[owner])
-        axes = sparse.csc_array((reach, owner, bounds), shape=shape) @ residuals
-        scatter = np.linalg.norm(axes, axis=1)
-        axes /= np.maximum(scatter, 1e-20)[:, None]
-
-    chosen = np.argsort(-scatter, kind="stable")[:count]
-    deviation = np.sqrt(scatter / np.maximum(np.bincount(owner, minlength=len(scatter)), 1))
-    offsets = 0.8 * deviation[chosen, None] * axes[chosen] * unit  # The mean of a half Gaussian
+def _split(gmm: Gmm, count: int, rng: np.random.Generator) -> Gmm:
+    """Halve the `count` heaviest components, each in a random direction."""
+    chosen = np.argsort(-gmm.weights, kind="stable")[:count]
+    directions = rng.standard_normal((count, gmm.dimension))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    offsets = _SPLIT_DISTANCE * np.sqrt(gmm.variances[chosen]) * directions
     weights, means = gmm.weights.copy(), gmm.means.copy()
     weights[chosen] /= 2
     means[chosen] -= offsets
@@ -101,28 +82,30 @@ def _merge_closest(gmm: Gmm) -> Gmm:
 
 def grow_gmm(sample: np.ndarray, settings: UbmSettings) -> Gmm:
     """A GMM of the full size, from frames in random order."""
-    rng = np.random.default_rng(settings.seed)
+    rng, position = np.random.default_rng(settings.seed), 0
 
-    def refine(gmm: Gmm, frames: np.ndarray) -> Gmm:
-        return maximise(expect(gmm, in_chunks(frames)), settings.variance_floor)[0]
+    def refine(gmm: Gmm, multiple: int = 1) -> Gmm:
+        """One EM step. The frames differ each time, or the components would learn them by heart."""
+        nonlocal position
+        count = multiple * max(MIN_FRAMES, FRAMES_A_COMPONENT * gmm.num_components)
+        rows = position + np.arange(min(count, len(sample)))
+        position = (position + len(rows)) % len(sample)
+        totals = expect(gmm, [sample.take(rows, axis=0, mode="wrap")])
+        return maximise(totals, settings.variance_floor)[0]
 
     first = sample[:MIN_FRAMES].astype(np.float64)
     moments = np.hstack([len(first), first.sum(axis=0), (first**2).sum(axis=0)])
     gmm, _ = maximise(UbmStats(moments[None], 0), settings.variance_floor)
-    used = MIN_FRAMES
-    # Growing a little too far and merging back undoes early splits through the middle of a cluster.
-    largest = settings.num_components + min(settings.num_components, MOST_SPARES)
+    # Growing too far and merging back undoes splits through the middle of a cluster. A large
+    # mixture has no such clusters, and merging would cost it its narrowest components.
+    largest = settings.num_components * (2 if settings.num_components <= SMALL_MIXTURE else 1)
     while gmm.num_components < largest:
-        size = min(int(np.ceil(GROWTH * gmm.num_components)), largest)
-        used = max(MIN_FRAMES, FRAMES_A_COMPONENT * size)
-        gmm = _split(gmm, sample[:used], size - gmm.num_components, rng)
-        for _ in range(ITERATIONS_A_SIZE):
-            gmm = refine(gmm, sample[:used])
+        size = min(math.ceil(GROWTH * gmm.num_components), largest)
+        gmm = refine(_split(gmm, size - gmm.num_components, rng))
+    gmm = refine(gmm)
     while gmm.num_components > settings.num_components:
         gmm = _merge_closest(gmm)
-    for doubling in itertools.count(1):
-        gmm = refine(gmm, sample[: used << doubling])
-        if used << doubling >= len(sample):
-            break
+    for multiple in _FINAL_STEPS:
+        gmm = refine(gmm, multiple)
     log.info("started %d components on %d frames", gmm.num_components, len(sample))
     return gmm

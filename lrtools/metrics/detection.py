@@ -47,8 +47,11 @@ class Trials:
         return np.where(tied, OUT_OF_SET, self.llrs.argmax(axis=1))
 
     @cached_property
-    def _log_costs(self) -> np.ndarray:
-        return np.logaddexp(0, np.where(self.is_target, -self.llrs, self.llrs)) / np.log(2)
+    def _log_costs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each utterance's bits, summed over its target trial and over its others."""
+        against = np.where(self.is_target, -self.llrs, self.llrs)
+        bits = (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))) / np.log(2)
+        return bits.sum(axis=1, where=self.is_target), bits.sum(axis=1, where=~self.is_target)
 
     def _split(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.is_target * weights[:, None], ~self.is_target * weights[:, None]
@@ -83,13 +86,13 @@ class Trials:
         accept_all = costs[~self.is_target].sum()
         cost_curve = accept_all + self._sweep.rejected(np.where(self.is_target, costs, -costs))
         in_set = weights * (self.labels != OUT_OF_SET)
+        target_bits, other_bits = self._log_costs
+        cllr = (weights @ target_bits / targets.sum() + weights @ other_bits / others.sum()) / 2
         return {
             "eer": equal_error_rate(*self._sweep.error_rates(targets, others)),
             "cavg": float(np.sum(costs * self.is_error)),
             "min_cavg": float(np.maximum(cost_curve.min(), 0)),
-            "cllr": float(
-                sum(np.sum(w * self._log_costs) / w.sum() for w in (targets, others)) / 2
-            ),
+            "cllr": float(cllr),
             "accuracy": float(np.average(self.decisions == self.labels, weights=in_set)),
         }
 

@@ -27,7 +27,7 @@ def train_classifier(
     choose_solver(count, len(first[1]), settings)  # Refuses before the rest is read
     keys: list[str] = []
     labelled = labelled_entries(chain([first], entries), vectors, labels, utt2lang)
-    matrix = stack_vectors(vector for _, vector in noting_keys(labelled, keys))
+    matrix = stack_vectors((vector for _, vector in noting_keys(labelled, keys)), count)
     trainer = ClassifierTrainer(matrix, *number_languages(keys, labels, utt2lang), settings)
     is_svm = isinstance(settings, SvmSettings)
     method = f"{trainer.solver} solver, cost {trainer.cost:.4g}" if is_svm else "Gaussian back end"

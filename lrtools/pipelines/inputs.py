@@ -52,6 +52,10 @@ def stats_for(ubm: Stored[Gmm], table: Table, second_order: bool = False) -> Ite
         yield key, stats
 
 
+def entry_bytes(entry: Entry) -> int:
+    return entry[1].nbytes
+
+
 def noting_keys(entries: Iterable[Entry], keys: list[str]) -> Iterator[Entry]:
     """Pass the entries on, adding each one's key to `keys`."""
     for key, array in entries:

@@ -10,9 +10,9 @@ from lrtools.formats.table import Entry, Table
 from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.posteriors import Aligner
-from lrtools.pipelines.inputs import features_for, joint_lineage
+from lrtools.pipelines.inputs import entry_bytes, features_for, joint_lineage
 from lrtools.pipelines.transform.files import read_transform
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.processes import map_each
 from lrtools.transform.model import activations
 
 log = logging.getLogger(__name__)
@@ -32,21 +32,20 @@ def accumulate_stats(
     def of_one(entry: Entry) -> tuple[str, int, np.ndarray, float]:
         key, frames = entry
         if transform:
-            frames = transform.model.apply(
-                frames, activations(frames, aligner, transform.model.threshold)
-            )
+            triples = activations(frames, aligner, transform.model.threshold)
+            frames = transform.model.apply(frames, triples)
         return key, len(frames), *aligner.accumulate(frames, second_order)
 
     num_frames, log_likelihood = 0, 0.0
 
     def entries() -> Iterator[Entry]:
         nonlocal num_frames, log_likelihood
-        for key, length, matrix, part in ordered_map(of_one, features_for(ubm, table)):
+        results = map_each(of_one, features_for(ubm, table), entry_bytes)
+        for key, length, matrix, part in results:
             num_frames, log_likelihood = num_frames + length, log_likelihood + part
             yield key, matrix
 
-    count = write_table(
-        stats, entries(), Record("acc-stats", {"second-order": second_order}, lineage)
-    )
+    record = Record("acc-stats", {"second-order": second_order}, lineage)
+    count = write_table(stats, entries(), record)
     mean = log_likelihood / max(num_frames, 1)
     log.info("%d utterances; log-likelihood %.4f a frame over %d frames", count, mean, num_frames)

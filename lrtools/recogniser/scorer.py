@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from lrtools.features.front_end import Signal
 from lrtools.recogniser.decision import Decider, Segment
 from lrtools.recogniser.listening import Heard, listen
 from lrtools.recogniser.model import ModelContents
 from lrtools.recogniser.timeline import best_path, cut_cells, runs_of, unbroken_spans
-from lrtools.runtime.threads import in_batches
+from lrtools.runtime.threads import in_batches, ordered_map
 from lrtools.settings import FRAMES_PER_SECOND
 
 _WINDOWS_AT_ONCE = 16
@@ -24,14 +25,16 @@ class Scorer:
 
     def raw_scores(self, heard: Heard, windows: Sequence[np.ndarray]) -> np.ndarray:
         """Windows x classifiers x classes, for windows given as their speech frames."""
-        parts = []
-        for batch in in_batches(windows, _WINDOWS_AT_ONCE):
-            signals, columns = [heard.signal(frames) for frames in batch], []
+
+        def of_batch(signals: list[Signal]) -> np.ndarray:
+            columns = []
             for subsystem, extract in zip(self.model.subsystems, self._extractors, strict=True):
                 vectors = extract(signals)
                 columns += [classifier.score(vectors) for classifier in subsystem.classifiers]
-            parts.append(np.stack(columns, axis=1))
-        return np.concatenate(parts)
+            return np.stack(columns, axis=1)
+
+        batches = in_batches(map(heard.signal, windows), _WINDOWS_AT_ONCE)
+        return np.concatenate(list(ordered_map(of_batch, batches)))
 
     def _fused(self, scores: np.ndarray, weights: np.ndarray, num_frames: int) -> np.ndarray:
         """The calibrated mean of the windows' scores; a window found silent has no say."""

@@ -1,14 +1,16 @@
-"""`ordered_map` for many audio files: that work holds the interpreter lock too long for threads.
+"""`ordered_map` for many short items, whose work holds the interpreter lock too long for threads.
 
-Forked workers start at once and need nothing pickled but their results. Forking is safe only in
-our own commands on Linux, and without PyTorch; elsewhere this uses threads.
+Forked workers start at once and inherit the function. Forking is safe only in our own commands on
+Linux, with no other thread running and without PyTorch; elsewhere this uses threads.
 """
 
 import os
+import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -18,37 +20,55 @@ from lrtools.runtime.threads import (
     Item,
     Result,
     in_order,
+    most_under_way,
     num_threads,
     one_blas_thread,
     ordered_map,
     set_num_threads,
 )
 
-_FEWEST_BATCHES = 8
-_BYTES_A_BATCH, _ITEMS_A_BATCH = 1 << 20, 32
+_SMALLEST_BATCH, _LARGEST_BATCH = 1 << 19, 1 << 21
+_SMALLEST_ITEM = _LARGEST_BATCH // 32  # A small item may have a large result.
+_BYTES_WORTH_FORKING = 1 << 23
 _may_fork = False
-_work: Callable[[range], list[Any]]  # In a worker
+_work: Callable[[Any], Any]  # In a worker
 
 
 def allow_forking() -> None:
     global _may_fork
-    _may_fork = sys.platform == "linux"
+    _may_fork = hasattr(os, "memfd_create")  # Linux
 
 
-def _batches(paths: Sequence[str]) -> list[range]:
-    """Runs of files that are small together, so that few results wait in memory."""
-    starts, filled = [], _BYTES_A_BATCH
-    for index, path in enumerate(paths):
-        if filled >= _BYTES_A_BATCH:
-            starts.append(index)
-            filled = 0
-        filled += max(
-            (ledger.signature(path) or [_BYTES_A_BATCH])[0], _BYTES_A_BATCH // _ITEMS_A_BATCH
-        )
-    return list(map(range, starts, [*starts[1:], len(paths)]))
+def _batches(
+    items: Iterable[Item], size: Callable[[Item], int]
+) -> Iterator[tuple[list[Item], int]]:
+    """Runs of items, each with its size. The first are small, so that a short job is shared too."""
+    batch, filled, total = [], 0, 0
+    for item in items:
+        batch.append(item)
+        filled += max(size(item), _SMALLEST_ITEM)
+        if filled >= min(_SMALLEST_BATCH + total // 16, _LARGEST_BATCH):
+            yield batch, filled
+            batch, filled, total = [], 0, total + filled
+    if batch:
+        yield batch, filled
 
 
-def _start_worker(work: Callable[[range], list[Any]]) -> None:
+def _put(tray: int, value: object) -> int:
+    """A tray is a file in memory that all the processes have open; a pipe is far slower."""
+    os.lseek(tray, 0, os.SEEK_SET)
+    with open(tray, "wb", closefd=False) as stream:
+        pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
+    return tray
+
+
+def _take(tray: int) -> Any:
+    os.lseek(tray, 0, os.SEEK_SET)
+    with open(tray, "rb", closefd=False) as stream:
+        return pickle.load(stream)
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
     from multiprocessing import parent_process
 
     def die_with_parent() -> None:
@@ -65,39 +85,70 @@ def _start_worker(work: Callable[[range], list[Any]]) -> None:
     threading.Thread(target=die_with_parent, daemon=True).start()
 
 
-def _run_batch(batch: range) -> tuple[list[Any], ledger.Ledger]:
-    with ledger.kept() as used, one_blas_thread:
-        return _work(batch), used
+def _serve(tray: int) -> int:
+    with ledger.kept() as used:
+        return _put(tray, (_work(_take(tray)), used))
+
+
+def _forked_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    trays = [os.memfd_create("tray") for _ in range(most_under_way())]
+    filled = (_put(trays[number % len(trays)], item) for number, item in enumerate(items))
+    pool = ProcessPoolExecutor(num_threads(), get_context("fork"), _start_worker, (function,))
+    try:
+        with one_blas_thread:
+            for tray in in_order(pool, _serve, filled):
+                result, used = _take(tray)
+                ledger.merge(used)
+                yield result
+    except BrokenExecutor as error:
+        raise LrtoolsError(
+            "a worker was killed, perhaps for memory; lower --num-threads"
+        ) from error
+    finally:
+        for tray in trays:
+            os.close(tray)
+
+
+def map_in_batches(
+    function: Callable[[list[Item]], Result], items: Iterable[Item], size: Callable[[Item], int]
+) -> Iterator[Result]:
+    """A result for each batch. `size` says how much work an item is, in bytes of audio or frames.
+
+    The batches do not depend on the number of workers, and so neither does a sum of the results.
+    """
+    sized = _batches(items, size)
+    is_safe = _may_fork and threading.active_count() == 1 and "torch" not in sys.modules
+    first: deque[tuple[list[Item], int]] = deque()
+    is_worth_it = False
+    for batch in sized if is_safe and num_threads() > 1 else ():
+        first.append(batch)
+        if is_worth_it := len(first) > 1 and sum(n for _, n in first) >= _BYTES_WORTH_FORKING:
+            break
+    seen = (first.popleft() for _ in range(len(first)))
+    batches = (batch for batch, _ in chain(seen, sized))
+    yield from (_forked_map if is_worth_it else ordered_map)(function, batches)
+
+
+def map_each(
+    function: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int]
+) -> Iterator[Result]:
+    """`map_in_batches` with a result for each item."""
+    for results in map_in_batches(lambda batch: list(map(function, batch)), items, size):
+        yield from results
 
 
 def map_over_files(
     function: Callable[[Item], Result], items: Sequence[Item], paths: Sequence[str]
 ) -> Iterator[Result]:
-    """`paths` are the items' files. The workers start now, before any output is opened."""
-
-    def work(batch: range) -> list[Result]:
-        return [function(items[index]) for index in batch]
-
-    can_fork = _may_fork and "torch" not in sys.modules and "-" not in paths
-    if not can_fork or num_threads() == 1 or len(batches := _batches(paths)) < _FEWEST_BATCHES:
+    """`map_each` for items that are read from these files."""
+    if "-" in paths:  # A forked worker has no standard input.
         return ordered_map(function, items)
 
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-    from multiprocessing import get_context
+    def size(index: int) -> int:
+        signature = ledger.signature(paths[index])
+        return signature[0] if signature else _LARGEST_BATCH
 
-    pool = ProcessPoolExecutor(
-        min(num_threads(), len(batches)), get_context("fork"), _start_worker, (work,)
-    )
-    pool.submit(int)
-
-    def results() -> Iterator[list[Result]]:
-        try:
-            for done, used in in_order(pool, _run_batch, batches):
-                ledger.merge(used)
-                yield done
-        except BrokenExecutor as error:
-            raise LrtoolsError(
-                "a worker was killed, perhaps for memory; lower --num-threads"
-            ) from error
-
-    return chain.from_iterable(results())
+    return map_each(lambda index: function(items[index]), range(len(items)), size)

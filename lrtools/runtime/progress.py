@@ -21,6 +21,7 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
     elif sys.stderr.isatty():
         from tqdm import tqdm
 
+        tqdm.monitor_interval = 0  # Its thread would rule out forking.
         yield from tqdm(items, label, total, leave=False, unit="", delay=SECONDS_BEFORE_BAR)
     else:
         last_line = time.monotonic()

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 from lrtools.runtime import cgroups
@@ -23,6 +23,7 @@ THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
 )
 _chosen_threads: int | None = None
+_this_thread = threading.local()
 
 
 def usable_cores() -> int:
@@ -82,6 +83,10 @@ def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     return iter(lambda: list(islice(remaining, size)), [])
 
 
+def most_under_way() -> int:
+    return 2 * num_threads() + 1
+
+
 def in_order(
     pool: "Executor", function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
@@ -90,7 +95,7 @@ def in_order(
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * num_threads():
+            if len(pending) == most_under_way():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -98,21 +103,38 @@ def in_order(
         pool.shutdown(wait=not pending, cancel_futures=True)
 
 
+def _peek(items: Iterable[Item], count: int) -> tuple[Iterator[Item], bool]:
+    """The same items, and whether there are at most `count`."""
+    remaining = iter(items)
+    first = list(islice(remaining, count + 1))
+    return chain(iter(first), remaining), len(first) <= count
+
+
+def _become_worker() -> None:
+    _this_thread.is_worker = True
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
     """Map over threads, in order.
 
-    BLAS gets one thread a call, so results do not depend on the number of threads.
+    BLAS gets one thread a call, so results do not depend on the number of threads. Where maps are
+    nested, the threads go to the outermost that has more than one batch.
     """
     with one_blas_thread:
-        if num_threads() == 1:
+        is_serial = num_threads() == 1 or hasattr(_this_thread, "is_worker")
+        if not is_serial:
+            items, is_serial = _peek(items, batch)
+        if is_serial:
             yield from map(function, items)
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        pool, batches = ThreadPoolExecutor(num_threads()), in_batches(items, batch)
-        for done in in_order(pool, lambda some: list(map(function, some)), batches):
+        pool = ThreadPoolExecutor(num_threads(), initializer=_become_worker)
+        for done in in_order(
+            pool, lambda some: list(map(function, some)), in_batches(items, batch)
+        ):
             yield from done
 
 

@@ -9,7 +9,7 @@ from lrtools.classifier import svm
 from lrtools.classifier.linear import LinearClassifier, centre, stack_vectors
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.processes import map_each, map_in_batches
 from lrtools.settings import SupervectorSettings, TransformSettings
 from lrtools.transform.gradient import Differentiator, descent_direction, typical_deviations
 from lrtools.transform.model import FeatureTransform
@@ -64,16 +64,17 @@ class Trainer:
         def of_one(one: Speech) -> np.ndarray:
             return self.adapter(self.aligner.accumulate(transform.apply(*one), False)[0])
 
-        return ordered_map(of_one, speech, batch=8)
+        return map_each(of_one, speech, lambda one: one[0].nbytes)
 
     def _solve(
         self, transform: FeatureTransform, languages: Sequence[str], cost: float | None
     ) -> tuple[list[Iteration], float]:
         """The languages' SVMs on one set of supervectors, with no penalty yet; and Σ|φ|²."""
-        vectors = stack_vectors(self.supervectors(transform, self.read()))
+        vectors = stack_vectors(self.supervectors(transform, self.read()), len(self.labels))
         squared_lengths = float(np.einsum("ud,ud->u", vectors, vectors).sum(dtype=np.float64))
         mean = centre(vectors)
         cost = cost or svm.default_cost(vectors)
+        svm.load_solver_meanwhile()
         targets = self.labels == np.array([[self.languages.index(name)] for name in languages])
         coefficients, biases = svm.solve_duals(svm.gram_matrix(vectors), targets, cost)
         normals = coefficients.astype(np.float32) @ vectors
@@ -112,16 +113,18 @@ class Trainer:
         differentiate = Differentiator(self.aligner, self.adapter)
         matrix_weight, vector_weight = state.penalty_weights
 
-        def of_one(pair: tuple[Speech, float]) -> np.ndarray:
-            speech, coefficient = pair
-            pull = -coefficient * state.normal
-            return differentiate(state.transform, *speech, pull, vector_weight)
+        def of_batch(batch: list[tuple[Speech, float]]) -> np.ndarray:
+            total = np.zeros((len(state.transform.shifts), 2 * self.ubm.dimension))
+            for speech, coefficient in batch:
+                pull = -coefficient * state.normal
+                total += differentiate(state.transform, *speech, pull, vector_weight)
+            return total
 
         pairs = zip(self.read(), state.coefficients.tolist(), strict=True)
         visited = (pair for pair in pairs if pair[1] or vector_weight)  # The support vectors
         decay = matrix_weight * state.transform.shifts / self.deviations**2
         total = np.hstack([decay, np.abs(decay)])
-        for part in ordered_map(of_one, visited, batch=4):
+        for part in map_in_batches(of_batch, visited, lambda pair: pair[0][0].nbytes):
             total += part
         return total[:, : self.ubm.dimension], total[:, self.ubm.dimension :]
 

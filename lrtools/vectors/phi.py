@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrtools.gmm.model import Gmm, split_stats
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.threads import in_batches, ordered_map
 from lrtools.settings import PhiSettings
+
+_VALUES_A_BATCH = 1 << 18  # Shorter array operations would not let threads overlap.
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,25 @@ def initial_phi(ubm: Gmm, settings: PhiSettings) -> np.ndarray:
 def expect(ubm: Gmm, phi: np.ndarray, utterances: Iterable[np.ndarray]) -> PhiStats:
     """The E step, over the statistics of utterances or of pooled languages."""
     means = ubm.means.astype(np.float32)
-    gain = (phi / ubm.variances).astype(np.float32)
     inverse_relevance = (phi**2 / ubm.variances).astype(np.float32)
+    gain = (phi / ubm.variances).astype(np.float32)  # Eq 21 is β = gain·Ξ/ζ.
 
-    def of_one(stats: np.ndarray) -> PhiStats:
-        counts, first, _ = split_stats(np.asarray(stats, np.float32), ubm.dimension)
+    def of_batch(batch: list[np.ndarray]) -> PhiStats:
+        stacked = np.array([stats[:, : 1 + ubm.dimension] for stats in batch], np.float32)
+        counts, first, _ = split_stats(stacked, ubm.dimension)
+        counts = counts.repeat(ubm.dimension, axis=2)  # Quicker than broadcasting thrice
         centred = first - counts * means  # Ξ
         zeta = 1 + inverse_relevance * counts
-        beta = gain * centred / zeta  # Eq 21
-        squared = beta * beta
-        log_likelihood = 0.5 * float((squared * zeta - np.log(zeta)).sum())
-        return PhiStats(beta * centred, counts * (1 / zeta + squared), log_likelihood, 1)
+        explained = gain * centred * centred / zeta  # β·Ξ
+        squared = gain * explained  # β²·ζ
+        expected = counts * (1 + squared) / zeta  # N·E[z²]
+        log_likelihood = 0.5 * float((squared - np.log(zeta)).sum())
+        numerator, denominator = explained.sum(0, np.float64), expected.sum(0, np.float64)
+        return PhiStats(numerator, denominator, log_likelihood, len(batch))
 
     spoken = (stats for stats in utterances if stats[:, 0].any())
-    return sum(ordered_map(of_one, spoken, batch=8), PhiStats.zeros(ubm))
+    batches = in_batches(spoken, max(1, _VALUES_A_BATCH // means.size))
+    return sum(ordered_map(of_batch, batches), PhiStats.zeros(ubm))
 
 
 def maximise(ubm: Gmm, phi: np.ndarray, totals: PhiStats, settings: PhiSettings) -> np.ndarray:

@@ -41,8 +41,7 @@ class MapAdapter:
         else:
             vector = shift * self.kl_scale  # Paper B eq 3
         if settings.variance_weight:
-            weight = settings.variance_weight * (
-                self.root_weights if settings.kernel == "kl" else 1
-            )
+            scale = self.root_weights if settings.kernel == "kl" else 1
+            weight = settings.variance_weight * scale
             vector = np.hstack([vector, weight * np.log(variances / self.variances)])
         return vector.ravel()

@@ -98,3 +98,12 @@ sharded() {
   list_shards "$stem" "$suffix"
   here "$dir" "${stem##*/}.join" join-shards "${shards[@]}" "$1"
 }
+
+# sharded_audio DATA_DIR OUTPUT COMMAND...: the same, with a part of DATA_DIR for each task.
+sharded_audio() {
+  local dir
+  dir=$(dirname "$2")
+  here "$dir" split split-data --quiet "$1" "$nj" "$dir/split"
+  nj=$(<"$dir/split/num_jobs")
+  sharded "${@:2}" "$dir/split/JOB"
+}

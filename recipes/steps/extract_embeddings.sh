@@ -12,6 +12,4 @@ config=/dev/null # a file of --option=value lines
 parse_options 2 "$@"
 data=${arguments[0]} dir=${arguments[1]}
 
-here "$dir" split split-data --quiet "$data" "$nj" "$dir/split"
-nj=$(<"$dir/split/num_jobs")
-sharded "$dir/vectors.scp" extract-embeddings --config "$config" "$dir/split/JOB"
+sharded_audio "$data" "$dir/vectors.scp" extract-embeddings --config "$config"

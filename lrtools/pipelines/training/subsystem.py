@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -12,13 +13,14 @@ from lrtools.classifier.svm import evening_gains
 from lrtools.classifier.training import ClassifierTrainer
 from lrtools.features.front_end import FrontEnd
 from lrtools.formats.table import Entry
+from lrtools.pipelines.inputs import entry_bytes
 from lrtools.pipelines.phi import fit_phi
 from lrtools.pipelines.training.extraction import Extracted
 from lrtools.pipelines.training.rows import Rows
 from lrtools.pipelines.ubm import fit_ubm
 from lrtools.recogniser.model import GmmVectors, Subsystem
+from lrtools.runtime.processes import map_each, map_in_batches
 from lrtools.runtime.progress import progress
-from lrtools.runtime.threads import map_batches, ordered_map
 from lrtools.settings import FRAMES_PER_SECOND, SubsystemSettings
 from lrtools.vectors.ivector import fit_ivectors
 
@@ -26,7 +28,6 @@ log = logging.getLogger(__name__)
 
 FRAMES_A_COMPONENT = 400
 PIECES_AN_IVECTOR_DIMENSION = 10
-_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def _fit_gmm(
     gmm = GmmVectors(FrontEnd.build(settings.front_end), ubm, settings.supervector)
 
     def stats() -> Iterator[np.ndarray]:
-        return ordered_map(lambda entry: gmm.aligner.accumulate(entry[1], False)[0], read(), _BATCH)
+        return map_each(
+            lambda entry: gmm.aligner.accumulate(entry[1], False)[0], read(), entry_bytes
+        )
 
     if settings.ivector:
         supported = max(2, int(rows.is_whole.sum()) // PIECES_AN_IVECTOR_DIMENSION)
@@ -66,12 +69,13 @@ def train_subsystem(settings: SubsystemSettings, extracted: Extracted, rows: Row
         table = extracted.entries(settings.encoder or settings.front_end)
         return ((key, array) for key, array in table if key in keys)
 
-    entries, gmm = read(set(rows.keys)), None
+    gmm, arrays = None, (array for _, array in read(set(rows.keys)))
+    found: Iterator[np.ndarray] = arrays
     if not settings.encoder:
         whole = {key for key, is_whole in zip(rows.keys, rows.is_whole, strict=True) if is_whole}
         gmm = _fit_gmm(settings, lambda: read(whole), rows)
-        entries = map_batches(gmm.of_features, entries, _BATCH)
-    vectors = stack_vectors(vector for _, vector in progress(entries, "vectors", len(rows.keys)))
+        found = chain.from_iterable(map_in_batches(gmm.of_features, arrays, lambda x: x.nbytes))
+    vectors = stack_vectors(progress(found, "vectors", len(rows.keys)), len(rows.keys))
 
     classifiers, held_out = [], []
     for number, kind in enumerate(settings.classifiers, 1):

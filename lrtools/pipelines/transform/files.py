@@ -18,10 +18,10 @@ from lrtools.formats.table import Entry, Table
 from lrtools.formats.ubm import array_digest, read_ubm
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
-from lrtools.pipelines.inputs import features_for, joint_lineage
+from lrtools.pipelines.inputs import entry_bytes, features_for, joint_lineage
 from lrtools.pipelines.scoring import CLASSIFIER_KIND
 from lrtools.pipelines.supervectors import supervector_lineage
-from lrtools.runtime.threads import ordered_map
+from lrtools.runtime.processes import map_each
 from lrtools.settings import SupervectorSettings, TransformSettings
 from lrtools.transform.model import FeatureTransform, activations
 from lrtools.vectors.supervector import MapAdapter
@@ -104,7 +104,7 @@ def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> No
             row.append(classifier.score(adapter(stats)[None]).item())
         return key, np.array(row)
 
-    rows = ordered_map(of_one, features_for(ubm, table))
+    rows = map_each(of_one, features_for(ubm, table), entry_bytes)
     record = Record("score-transformed", None, lineage)
     count = write_scores(output, list(index.model.transforms), rows, record)
     log.info("%d utterances, %d languages", count, len(parts))

@@ -18,13 +18,14 @@ from lrtools.formats.ubm import read_ubm
 from lrtools.gmm.model import Gmm
 from lrtools.gmm.posteriors import Aligner
 from lrtools.pipelines.inputs import (
+    entry_bytes,
     features_for,
     joint_lineage,
     labelled_entries,
     noting_keys,
     number_languages,
 )
-from lrtools.runtime.threads import map_batches
+from lrtools.runtime.processes import map_each
 from lrtools.settings import SvmSettings, TransformSettings
 from lrtools.transform.model import activations
 from lrtools.transform.training import Iteration, Speech, Trainer
@@ -78,10 +79,10 @@ def _cache_activations(
     aligner = Aligner(ubm.model)
     keys: list[str] = []
 
-    def of_batch(utterances: list[np.ndarray]) -> list[np.ndarray]:
-        return [activations(frames, aligner, threshold) for frames in utterances]
+    def of_one(entry: Entry) -> Entry:
+        return entry[0], activations(entry[1], aligner, threshold)
 
-    found = map_batches(of_batch, noting_keys(entries, keys), 8)
+    found = map_each(of_one, noting_keys(entries, keys), entry_bytes)
     write_table(f"ark:{path}", found, _RECORD)
     return keys
 
