@@ -4,11 +4,11 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks.cases import GROUPS
-from benchmarks.measure import Bench
+from benchmarks import extremes, steps, systems
+from benchmarks.examples import DEMO
+from benchmarks.measure import HEADER, Bench, print_row
 
-BY_NAME = {group.__name__: group for group in GROUPS}
-HEADER = ["case", "seconds", "MB", "two cores", "peer", "its seconds", "its MB", "we are faster by"]
+BY_NAME = {group.__name__: group for part in (steps, systems, extremes) for group in part.GROUPS}
 Resolved = click.Path(exists=True, resolve_path=True)
 
 
@@ -29,9 +29,9 @@ def main(
     click.echo(f"Audio: {corpus or 'the SYNTHETIC demo corpus, repeated'}\n")
     with nullcontext(work_dir) if work_dir else TemporaryDirectory() as work:
         Path(work).mkdir(parents=True, exist_ok=True)
-        bench = Bench(Path(work), kaldi, corpus, seed)
-        bench.add(HEADER)
-        bench.add(["---", "---:", "---:", "---:", "---", "---:", "---:", "---:"])
+        bench = Bench(Path(work), kaldi, corpus or str(DEMO / "manifest.tsv"), seed)
+        print_row(HEADER)
+        print_row(["---", "---:", "---:", "---:", "---", "---:", "---:", "---:"])
         for name in groups or BY_NAME:
             BY_NAME[name](bench)
 

@@ -1,9 +1,11 @@
 """The inputs. Audio comes from a corpus; vectors and scores for the largest sizes are synthetic."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 
 from benchmarks.measure import Bench
 from lrtools.corpora.layouts import read_corpus
@@ -15,18 +17,18 @@ from lrtools.pipelines.utterances import map_utterances, without_failures
 
 ROOT = Path(__file__).resolve().parent.parent
 RATE = 8000
-HOURS = 3
+HOURS = 4
+_MOST_CLIPS = 3400  # Of about 4.5 s, so that nothing need be repeated
 SHAPES = {"4s": 4, "30s": 30, "1h": 3600}
 
 
 def make_audio(bench: Bench) -> None:
-    """Three hours of 16-bit WAV in each shape, as data directories `4s`, `30s` and `1h`."""
+    """`HOURS` of 16-bit WAV in each shape, as data directories `4s`, `30s` and `1h`."""
     if (bench.work / "1h" / "wav.scp").exists():
         return
-    clips = read_corpus(bench.corpus or str(ROOT / "recipes/demo/corpus/manifest.tsv"), False)
-    clips = [
-        clips[index] for index in np.random.default_rng(bench.seed).permutation(len(clips))[:2500]
-    ]
+    clips = read_corpus(bench.corpus, False)
+    order = np.random.default_rng(bench.seed).permutation(len(clips))
+    clips = [clips[index] for index in order[:_MOST_CLIPS]]
     clips.sort(key=lambda clip: clip.language)
     decoded = map_utterances(
         lambda _, blocks: np.concatenate(list(blocks)), [c.utterance for c in clips], RATE, None
@@ -45,6 +47,23 @@ def make_audio(bench: Bench) -> None:
         write_lists({folder / "wav.scp": paths, folder / "utt2lang": labels})
 
 
+def make_compressed(bench: Bench, coding: str) -> None:
+    """An hour at 48 kHz, as copies of one file of 30 s, listed in `opus.scp` or `mp3.scp`."""
+    if (listed := bench.work / f"{coding}.scp").exists():
+        return
+    (bench.work / coding).mkdir(exist_ok=True)
+    options = {"format": "OGG", "subtype": "OPUS"} if coding == "opus" else {}
+    samples = soundfile.read(bench.work / "30s" / "00000.wav")[0]
+    soundfile.write(
+        path := bench.work / coding / f"a.{coding}",
+        soxr.resample(samples, RATE, 48000),
+        48000,
+        **options,
+    )
+    copies = {f"u{index:03}": shutil.copy(path, path.with_stem(str(index))) for index in range(120)}
+    write_lists({listed: copies})
+
+
 def make_system(bench: Bench) -> None:
     """Features of each shape, a UBM of 1024 components, and statistics and vectors of the clips."""
     make_audio(bench)
@@ -53,7 +72,7 @@ def make_system(bench: Bench) -> None:
             f"""for shape in {" ".join(SHAPES)}; do compute-sdc $shape $shape.scp; done
             train-ubm --num-components 1024 --num-iters 1 30s.scp final.ubm
             lrtools copy-ubm final.ubm final.dubm
-            awk 'NR % 27 < 10' 4s.scp >1000.scp
+            awk 'NR % 36 < 10' 4s.scp >1000.scp
             acc-stats --second-order final.ubm 1000.scp stats.scp
             map-adapt --kernel gumi final.ubm stats.scp vectors.scp
             train-svm vectors.scp 4s/utt2lang final.svm"""
@@ -95,5 +114,5 @@ def make_recordings(bench: Bench) -> None:
     hours = np.concatenate(
         [soundfile.read(path, dtype="int16")[0] for path in sorted(bench.work.glob("1h/*.wav"))]
     )
-    soundfile.write(bench.work / "3h.wav", hours, RATE)
+    soundfile.write(bench.work / "all.wav", hours, RATE)
     soundfile.write(bench.work / "10s.wav", hours[: 10 * RATE].repeat(2), 2 * RATE)

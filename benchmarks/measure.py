@@ -3,20 +3,32 @@
 import os
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lrtools.runtime.threads import THREAD_VARIABLES
 
-_REPEAT_WITHIN_SECONDS = 3
-_MOST_REPEATS = 5
+HEADER = ["case", "seconds", "MB", "two cores", "peer", "its seconds", "its MB", "we are faster by"]
+
+_REPEAT_WITHIN_SECONDS = 8
+_MOST_REPEATS = 3
+# Two hold OpenBLAS to an old kernel; the third would deny a clone the bytecode of an install.
+_UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass(frozen=True)
 class Timing:
     seconds: float
     megabytes: float  # The largest process's peak
-    output: str = ""
+    output: str
+
+    def cells(self) -> list[str]:
+        return [f"{self.seconds:.{2 if self.seconds < 10 else 1}f}", f"{self.megabytes:.0f}"]
+
+
+def print_row(cells: Sequence[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 @dataclass
@@ -25,81 +37,68 @@ class Bench:
 
     work: Path
     kaldi: str | None
-    corpus: str | None
+    corpus: str
     seed: int
 
     def _once(self, line: str, cores: int) -> Timing:
         path = [str(Path(sys.executable).parent), os.environ["PATH"], self.kaldi or ""]
-        # The two OpenBLAS variables hold it to an old kernel, on both sides of a comparison.
-        env = {
-            k: v
-            for k, v in os.environ.items()
-            if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-        }
+        env = {name: value for name, value in os.environ.items() if name not in _UNSET}
         env |= dict.fromkeys(THREAD_VARIABLES, str(cores)) | {"PATH": os.pathsep.join(path)}
 
         def pin() -> None:
             if hasattr(os, "sched_setaffinity"):
                 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:])
 
-        # A process inherits its parent's peak memory, so a small one starts the line and reports.
-        timer = "import os,sys; p=os.spawnvp(os.P_NOWAIT,'bash',['bash','-eo','pipefail','-c',sys.argv[1]]);"
-        timer += "import time; t=time.monotonic(); _,s,u=os.wait4(p,0);"
-        timer += "print(s,time.monotonic()-t,u.ru_maxrss,file=open('timing','w'))"
         os.sync()  # Earlier outputs must not be flushed at this line's expense.
+        command = [sys.executable, "-S", Path(__file__).with_name("timer.py"), line]
         with open(self.work / "log", "w") as log:
-            command = [sys.executable, "-S", "-c", timer, line]
             output = subprocess.check_output(
                 command, cwd=self.work, env=env, stderr=log, text=True, preexec_fn=pin
             )
         status, seconds, peak = (self.work / "timing").read_text().split()
         if int(status):
             raise SystemExit(f"failed: {line}\n{(self.work / 'log').read_text()[-2000:]}")
-        return Timing(
-            float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3), output
-        )
+        megabytes = int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
+        return Timing(float(seconds), megabytes, output)
 
     def run(self, line: str) -> str:
         """Not timed: for making inputs."""
         return self._once(line, 2).output
 
     def time(self, line: str, cores: int = 1, fresh: str = "") -> Timing:
-        """The best of several runs if they are short. The files `fresh` are removed before each."""
+        """The best of several runs if they are short. `out*` and `fresh` are removed before each."""
         timings: list[Timing] = []
-        while not timings or (
-            sum(t.seconds for t in timings) < _REPEAT_WITHIN_SECONDS
-            and len(timings) < _MOST_REPEATS
-        ):
+        for _ in range(_MOST_REPEATS):
             subprocess.run(f"rm -rf out out.* {fresh}", shell=True, cwd=self.work, check=True)
             timings.append(self._once(line, cores))
+            if sum(timing.seconds for timing in timings) > _REPEAT_WITHIN_SECONDS:
+                break
         return min(timings, key=lambda timing: timing.seconds)
 
-    def compare(
-        self, title: str, ours: str, peers: dict[str, str | Timing], two_cores: bool = True
-    ) -> Timing:
-        """Add a row for each peer. A peer named Kaldi is left out where there is none."""
-        one = self.time(ours)
-        two = self.time(ours, cores=2) if two_cores else None
-        own = [
-            f"{one.seconds:.2f}",
-            f"{one.megabytes:.0f}",
-            f"{one.seconds / two.seconds:.2f}×" if two else "",
-        ]
-        present = {name: line for name, line in peers.items() if self.kaldi or "Kaldi" not in name}
-        for name, line in present.items() or [("", "")]:
-            peer = self.time(line) if line and isinstance(line, str) else line
-            theirs = (
-                [
-                    f"{peer.seconds:.2f}",
-                    f"{peer.megabytes:.0f}",
-                    f"**{peer.seconds / one.seconds:.1f}×**",
-                ]
-                if peer
-                else [""] * 3
-            )
-            self.add([title, *own, name, *theirs])
-            title, own = "", [""] * 3
-        return one
+    def time_peer(self, name: str, line: str) -> Timing | None:
+        """None for Kaldi where there is none."""
+        return self.time(line) if self.kaldi or "Kaldi" not in name else None
 
-    def add(self, row: list[str]) -> None:
-        print(f"| {' | '.join(row)} |", flush=True)
+    def compare(
+        self,
+        title: str,
+        ours: str,
+        peers: Mapping[str, str | Timing | None] | None = None,
+        cores: Sequence[int] = (1, 2),
+    ) -> None:
+        """A peer is a line to time on one core, or its timing."""
+        own = [self.time(ours, count) for count in cores]
+        timed = {
+            name: self.time_peer(name, peer) if isinstance(peer, str) else peer
+            for name, peer in (peers or {}).items()
+        }
+        self.add_rows(title, own, {name: peer for name, peer in timed.items() if peer})
+
+    def add_rows(self, title: str, own: Sequence[Timing], peers: Mapping[str, Timing]) -> None:
+        first, *more = own
+        cells = [title, *first.cells(), f"{first.seconds / more[0].seconds:.2f}×" if more else ""]
+        if not peers:
+            print_row([*cells, "", "", "", ""])
+        for name, peer in peers.items():
+            print_row([*cells, name, *peer.cells(), f"**{peer.seconds / first.seconds:.1f}×**"])
+            cells = [""] * len(cells)

@@ -79,6 +79,13 @@ def liblinear(vectors, utt2lang):
     train(labels.astype(float), csr_matrix(matrix), f"-s 3 -c {cost} -B {cost**-0.5} -q")
 
 
+def sklearn_gaussian(vectors, utt2lang):
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    matrix, labels, _ = _labelled(vectors, utt2lang)
+    LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(matrix, labels)
+
+
 def sklearn_calibration(scores, key):
     from sklearn.linear_model import LogisticRegression
 

@@ -2,34 +2,14 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
+from collections import defaultdict
 
-import click
 import pytest
-from helpers import ROOT, demo_rows
+from helpers import ROOT
 
-from lrtools.commands import SUMMARIES, main
-
-# What the examples of --help suppose to exist, beside what earlier examples make
-PREPARATIONS = {
-    "identify": "cp corpus/deu/m5/* . && mv m5_1.opus call.wav",
-    "train-feat-transform": """
-        for set in dev eval; do
-          cp data/$set/utt2lang $set.utt2lang && compute-sdc data/$set $set.scp
-          acc-stats --second-order final.ubm $set.scp ark:- |
-            map-adapt --kernel gumi final.ubm ark:- ark:- | score final.svm ark:- $set.tsv
-        done""",
-    "copy-recipe": "lrtools mock-ldc --segments 2 corpus mock",
-}
-
-
-def leaf_commands():
-    for name in SUMMARIES:
-        command = main.get_command(click.Context(main), name)
-        yield from ((name, leaf) for leaf in getattr(command, "commands", {"": command}).values())
+from benchmarks import examples
 
 
 def run_script(script, cwd):
@@ -42,23 +22,22 @@ def run_script(script, cwd):
 
 @pytest.fixture
 def corpus(tmp_path):
-    for row in demo_rows():
-        if row["language"] in ("deu", "eng", "fra") and not row["path"].endswith("3.opus"):
-            (folder := tmp_path / "corpus" / row["language"] / row["speaker"]).mkdir(
-                parents=True, exist_ok=True
-            )
-            shutil.copy(row["path"], folder)
+    examples.make_corpus(tmp_path / "corpus")
 
 
 def test_every_example_in_the_help_runs(corpus, tmp_path):
-    script = []
-    for name, command in leaf_commands():
-        assert {"--config", "--num-threads"} <= {
-            flag for param in command.params for flag in param.opts
-        }
-        if name != "extract-embeddings" or find_spec("torch"):
-            script += [PREPARATIONS.get(name, ""), command.help.split("Example:\n")[1]]
+    script = [line for _, *lines in examples.in_order() for line in lines]
     assert "accuracy" in run_script("\n".join(script), tmp_path)
+
+
+def test_an_option_takes_the_same_kind_of_value_in_every_command():
+    kinds = defaultdict(set)
+    for _, command in examples.leaf_commands():
+        options = {param.opts[0]: param for param in command.params if param.opts[0][0] == "-"}
+        assert {"--config", "--num-threads", "--quiet"} <= options.keys()
+        for flag, option in options.items():
+            kinds[flag].add(option.type.name.split()[0].replace("file", "path"))
+    assert not {flag: found for flag, found in kinds.items() if len(found) > 1}
 
 
 def test_the_readmes_walk_through_runs(tmp_path):

@@ -154,7 +154,7 @@ def test_bad_usage(tmp_path, options):
 @pytest.fixture(scope="session")
 def mock(tmp_path_factory):
     def make(folder):
-        run_lrtools("mock-ldc --segments 3", DEMO / "manifest.tsv", ".", cwd=folder)
+        run_lrtools("mock-ldc --max-segments 3", DEMO / "manifest.tsv", ".", cwd=folder)
 
     return made_once(tmp_path_factory, "mock", make)
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 from helpers import ROOT
@@ -18,8 +19,7 @@ def numbers(path):
 )
 def test_stored_files_still_give_their_results(tmp_path, version):
     subprocess.run(["bash", RELEASED / "use.sh", RELEASED / version], cwd=tmp_path, check=True)
-    for name in ("svm", "gaussian", "llrs", "model"):
-        expected = numbers(RELEASED / version / f"{name}.expected")
-        assert expected and numbers(tmp_path / f"{name}.expected") == pytest.approx(
-            expected, abs=0.01
-        )
+    stored = {path.name for path in (RELEASED / version).glob("*.expected")}
+    for name in stored if find_spec("torch") else stored - {"neural.expected"}:
+        expected = numbers(RELEASED / version / name)
+        assert expected and numbers(tmp_path / name) == pytest.approx(expected, abs=0.01)

@@ -11,7 +11,7 @@ from lrtools.commands.options import allow_commands_option, seed_option
 @click.argument("corpus", type=InputPath)
 @click.argument("folder", type=OutputDir)
 @click.option(
-    "--segments",
+    "--max-segments",
     type=click.IntRange(min=2),
     metavar="N",
     default=80,
@@ -19,7 +19,7 @@ from lrtools.commands.options import allow_commands_option, seed_option
 )
 @seed_option
 @allow_commands_option
-def command(corpus: str, folder: str, segments: int, seed: int, allow_commands: bool) -> None:
+def command(corpus: str, folder: str, max_segments: int, seed: int, allow_commands: bool) -> None:
     """Make FOLDER/lre03 and FOLDER/lre09 from CORPUS, to try the NIST recipes without the discs.
 
     The files are mu-law SPHERE with keys in NIST's formats. Other languages stand in for those
@@ -27,8 +27,8 @@ def command(corpus: str, folder: str, segments: int, seed: int, allow_commands: 
 
     \b
     Example:
-      lrtools mock-ldc --segments 4 corpus/ mock
+      lrtools mock-ldc --max-segments 4 corpus/ mock
     """
     from lrtools.pipelines.nist.mock import make_mock_trees
 
-    make_mock_trees(corpus, Path(folder), segments, seed, allow_commands)
+    make_mock_trees(corpus, Path(folder), max_segments, seed, allow_commands)

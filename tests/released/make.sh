@@ -33,5 +33,9 @@ subsystem = [
 ]
 TOML
 lrtools train --preset preset.toml train "$out/model"
+cat >neural.toml <<'TOML'
+subsystem = [{ name = "a", encoder = { encoder = "openai/whisper-tiny", layers = "2" }, svm.standardise = true }]
+TOML
+lrtools train --preset neural.toml train "$out/neural"
 bash "$here/use.sh" "$out"
 cp ./*.expected "$out"

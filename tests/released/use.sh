@@ -9,3 +9,6 @@ map-adapt --kernel gumi --phi "$1/phi" "$1/ubm" clip_stats.ark ark:- | score "$1
 lrtools extract-ivectors "$1/ubm" "$1/extractor" clip_stats.ark ark:- | score "$1/gaussian" ark:- - >gaussian.expected
 lrtools score-transformed "$1/ubm" "$1/transform" clip.ark - | calibrate apply "$1/calibration" - - >llrs.expected
 lrtools identify --json "$1/model" - <"$clip" >model.expected
+if python -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))'; then
+  lrtools identify --json "$1/neural" - <"$clip" >neural.expected
+fi
