@@ -114,7 +114,7 @@ def test_files_as_spreadsheets_save_them_give_the_same_figures(cli, tmp_path, en
     assert cli("eval-eer --json s.tsv key").stdout == clean
 
 
-@pytest.mark.parametrize("row", ["s11\t1\t2", "s11\t1\tnan\t2", "s11\t1,5\t2\t3", "s0\t1\t2\t3"])
+@pytest.mark.parametrize("row", ["s11\t1\t2", "s11\t1\tnan\t2", "s11\tn/a\t2\t3", "s0\t1\t2\t3"])
 def test_a_bad_row_is_named(cli, tmp_path, row):
     (tmp_path / "s.tsv").write_text(SCORES + row)
     assert "s.tsv, line 13" in cli("eval-eer s.tsv key", status=1).stderr
@@ -138,6 +138,14 @@ def test_semicolons_decimal_commas_and_a_header_in_the_key(cli, tmp_path):
     (tmp_path / "key").write_text(
         "Utt;Language\n" + (tmp_path / "key").read_text().replace(" ", ";")
     )
+    assert cli("eval-eer --json s.tsv key").stdout == clean
+
+
+def test_decimal_commas_between_tabs_and_a_key_with_every_cell_quoted(cli, tmp_path):
+    clean = cli("eval-eer --json s.tsv key").stdout
+    (tmp_path / "s.tsv").write_text(SCORES.replace(".", ","))
+    key = re.sub(r"(\S+) (\S+)", r'"\1","\2"', (tmp_path / "key").read_text())
+    (tmp_path / "key").write_text(key)
     assert cli("eval-eer --json s.tsv key").stdout == clean
 
 

@@ -10,6 +10,7 @@ from lrtools.errors import LrtoolsError, name_some
 from lrtools.formats.files import AnyPath, open_input, open_output
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_QUOTED_CELL = re.compile(r'"(?<![^\s,;]")([^\s"]+)"(?![^\s,;])')
 _HEADER = re.compile(r"(?i)(utt|utterance|id|segment) (lang|language|label|group|fold|speaker)")
 
 
@@ -61,7 +62,7 @@ def read_list(path: AnyPath) -> dict[str, str]:
 
 def read_labels(path: AnyPath) -> dict[str, str]:
     """Two columns: an utterance, and its language, group, fold or speaker."""
-    text = read_text(path)
+    text = _QUOTED_CELL.sub(r"\1", read_text(path))
     for mark in ";,":  # As a spreadsheet saves two columns
         two_cells = re.compile(rf"[^\s{mark}]+\s*{mark}\s*\S+|{mark}")
         if all(two_cells.fullmatch(line) for _, line in numbered_lines(text)):

@@ -60,8 +60,7 @@ def _split_row(line: str, delimiter: str, key_column: int) -> tuple[str, str]:
     )
     key = _unescape(cells.pop(min(key_column, len(cells) - 1))) if cells else ""
     numbers = " ".join(cells)
-    # One that writes semicolons has decimal commas.
-    return key, numbers.replace(",", ".") if delimiter == ";" else numbers
+    return key, numbers.replace(",", ".")  # A comma that is still there is a decimal one.
 
 
 def _parse_rows(
@@ -69,8 +68,17 @@ def _parse_rows(
 ) -> tuple[list[str], np.ndarray]:
     """The keys and values of rows that come as a line's number, its key and its numbers."""
     line_of: dict[str, int] = {}
+    numbers = ""
+
+    def bad_row(row: int, found: str) -> LrtoolsError:
+        key = list(line_of)[row]
+        return LrtoolsError(
+            f"{path}, line {line_of[key]}: {key} needs {width} finite numbers, written as in "
+            f"-1.25, but has '{' '.join(found.split())[:80]}'; correct the row"
+        )
 
     def texts() -> Iterator[str]:
+        nonlocal numbers
         yield "0 " * width  # loadtxt holds the other rows to the width of the first.
         for number, key, numbers in rows:
             if line_of.setdefault(key, number) != number:
@@ -79,15 +87,10 @@ def _parse_rows(
 
     try:
         values = np.loadtxt(texts(), comments=None, ndmin=2)[1:]
-        bad_rows = np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
-    except ValueError:
-        bad_rows = [-1]  # It stopped at the row that it could not read.
-    if bad_rows:
-        key = list(line_of)[bad_rows[0]]
-        raise LrtoolsError(
-            f"{path}, line {line_of[key]}: {key} needs {width} finite numbers, "
-            "written as in -1.25; correct the row"
-        )
+    except ValueError:  # It stops at the row that it cannot read.
+        raise bad_row(-1, numbers) from None
+    if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+        raise bad_row(bad[0], " ".join(map(str, values[bad[0]])))
     if not line_of:
         raise LrtoolsError(f"{path} has no rows; check the command that made it")
     return list(line_of), values
