@@ -85,7 +85,7 @@ class SupervectorSettings(Settings, frozen=True):
 
     @property
     def needs_second_order(self) -> bool:
-        return self.kernel == "gumi" or self.variance_weight > 0
+        return self.kernel != "kl" or self.variance_weight > 0
 
 
 class IvectorSettings(Settings, frozen=True):

@@ -1,5 +1,7 @@
 import hashlib
+import os
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -213,3 +215,24 @@ def test_a_coding_that_cannot_seek_still_has_segments(tmp_path):
 def test_raw_samples_get_a_remedy(tmp_path):
     (tmp_path / "a.raw").write_bytes(bytes(1000))
     assert "convert them to WAV" in str(*mono(tmp_path / "a.raw"))
+
+
+@pytest.mark.parametrize(
+    ("form", "coding"), [("WAV", "ULAW"), ("WAV", "MS_ADPCM"), ("WAV", "GSM610"), ("OGG", "OPUS")]
+)
+def test_a_live_stream_gives_the_samples_of_the_file(tmp_path, form, coding):
+    soundfile.write(tmp_path / "file", demo_speech("deu"), 8000, coding, format=form)
+    os.mkfifo(tmp_path / "pipe")
+    with (
+        subprocess.Popen("cat file >pipe", shell=True, cwd=tmp_path),
+        open_sound(Recording(str(tmp_path / "pipe")), live=True) as sound,
+    ):
+        assert_array_equal(np.concatenate(list(sound.read(0, None))), decode(tmp_path / "file"))
+
+
+def test_a_tag_after_an_mp3_is_no_second_recording(tmp_path, monkeypatch):
+    soundfile.write(path := tmp_path / "a.mp3", speech := demo_speech("deu"), 8000)
+    footer = b"APETAGEX" + struct.pack("<IIII8x", 2000, 5032, 0, 0)
+    path.write_bytes(path.read_bytes() + bytes(5000) + footer)
+    monkeypatch.setenv("PATH", "")
+    assert len(decode(path)) == len(speech)

@@ -31,6 +31,12 @@ def test_a_failed_task_is_named_with_the_end_of_its_log(cli, tmp_path, failure):
     assert len(list(tmp_path.glob("ran.*"))) == 3
 
 
+@pytest.mark.parametrize("options", ["--contiguous", "-q high", "--export A=1", "--mem=1G --"])
+def test_an_option_of_sbatch_takes_only_its_own_words(cli, tmp_path, options):
+    cli(f"run {options} log echo one two")
+    assert "\none two\n" in (tmp_path / "log").read_text()
+
+
 def test_tasks_share_the_cores_and_keep_to_the_limit(cli, tmp_path):
     cli(
         f"run JOB=1:{usable_cores()} log.JOB echo '$OPENBLAS_NUM_THREADS' '$(lrtools' 'cores)' '>' "

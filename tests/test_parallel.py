@@ -1,12 +1,14 @@
 """Threads and forked workers give the results of a plain loop."""
 
 import os
+import resource
+import signal
 import subprocess
 import threading
 import time
 
 import pytest
-from helpers import load_table, save_table
+from helpers import load_table, save_table, write_list
 
 from lrtools.runtime import threads
 
@@ -59,3 +61,32 @@ def test_a_stop_ends_workers_and_the_command_that_they_write_to(many, system, tm
             time.sleep(0.02)
         process.terminate()
         assert process.wait(30) == 143
+
+
+def test_an_interruption_does_not_wait_for_the_workers_commands(tmp_path):
+    write_list(tmp_path / "wav.scp", {n: f"touch started; sleep 6{n} |" for n in range(8)})
+    with subprocess.Popen(
+        ["compute-sdc", "--num-threads=2", "wav.scp", "f.ark"],
+        cwd=tmp_path,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not (tmp_path / "started").exists():
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(30) == 130
+
+
+def test_few_open_files_are_enough_for_many_threads(cli, many, system, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+
+    cli(
+        "acc-stats --num-threads 16",
+        system / "final.ubm",
+        "many.ark",
+        "s.ark",
+        preexec_fn=cap,
+        timeout=60,
+    )
+    assert load_table(tmp_path / "s.ark").keys() == load_table(tmp_path / "many.ark").keys()

@@ -17,8 +17,7 @@ from lrtools.formats.utterance import Recording
 
 Source = str | io.BytesIO | int  # A path, the bytes, or the descriptor of a live stream
 
-_STREAMABLE_MARKS = (b"RIFF", b"OggS", b".snd")
-_START_BYTES = 4096
+_START_BYTES, _LIVE_START_BYTES = 4096, 512
 # Only real containers: a playlist posing as audio would make FFmpeg open other files.
 _FFMPEG_FORMATS = "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,ogg,mp3,wav,caf,ape,wv"
 
@@ -33,6 +32,14 @@ def _read_start(path: str) -> bytes:
         return (
             start + stream.read(sphere.MAX_HEADER_BYTES) if start.startswith(sphere.MARK) else start
         )
+
+
+def _read_unbuffered(stream: BinaryIO, count: int) -> bytes:
+    """So that the rest can still be read from the descriptor."""
+    data = b""
+    while len(data) < count and (more := os.read(stream.fileno(), count - len(data))):
+        data += more
+    return data
 
 
 def _sphere_header(start: bytes, name: str) -> sphere.SphereHeader | None:
@@ -99,8 +106,8 @@ def locate(recording: Recording, live: bool) -> tuple[Source, int | None]:
         if start and not header and not quirks.claims_no_samples(start):
             return name, None
     with open_command(name) if recording.is_command else open_input(name) as stream:
-        start = os.read(stream.fileno(), _START_BYTES)
-        if live and not recording.is_command and start.startswith(_STREAMABLE_MARKS):
+        start = _read_unbuffered(stream, _LIVE_START_BYTES)
+        if live and not recording.is_command and quirks.suits_a_pipe(start):
             start = quirks.with_open_end(start) if quirks.claims_no_samples(start) else start
             return relay(open(os.dup(stream.fileno()), "rb", buffering=0), start), None
         data = start + stream.read()

@@ -70,8 +70,8 @@ class _File(soundfile.SoundFile):
         """Not in a pipe, nor in GSM or G.721."""
         return super().seekable()
 
-    def states_length(self, is_live: bool) -> bool:
-        if is_live:
+    def states_length(self, is_piped: bool) -> bool:
+        if is_piped:
             return self.frames * self.channels * _WIDEST_SAMPLE_BYTES < quirks.UNKNOWN_BYTES
         return self.frames < _UNKNOWN_LENGTH
 
@@ -83,15 +83,15 @@ class _File(soundfile.SoundFile):
 
 
 def _read(
-    file: _File, name: str, length: int, is_live: bool, first: int, last: int | None
+    file: _File, name: str, length: int, is_piped: bool, first: int, last: int | None
 ) -> Iterator[np.ndarray]:
     end = length if last is None else min(last, length)
     if first >= end:
         return
     try:
-        if file.position != first and not is_live:
+        if file.position != first and not is_piped:
             file.position = file.seek(first)
-        step = file.samplerate // 10 if is_live else BLOCK_SAMPLES
+        step = file.samplerate // 10 if is_piped else BLOCK_SAMPLES
         while file.position < end:
             block = file.read_floats(min(step, end - file.position))
             if not len(block):
@@ -99,12 +99,12 @@ def _read(
             if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
                 raise unreadable(name, "it holds NaN or infinity")
             early, file.position = first - file.position, file.position + len(block)
-            if early < len(block):  # A live stream cannot seek.
+            if early < len(block):  # A pipe cannot seek.
                 yield block[max(early, 0) :]
     except soundfile.LibsndfileError as error:
         raise unreadable(name, f"it is cut or damaged: {error.error_string}") from error
     least = (1 - _MP3_SHORTFALL) * end if file.subtype.startswith("MPEG") else end
-    if file.states_length(is_live) and file.position < least:
+    if file.states_length(is_piped) and file.position < least:
         raise unreadable(name, "it is cut short, or damaged")
 
 
@@ -118,6 +118,9 @@ def _open(source: Source, name: str) -> tuple[_File, bool]:
         return _File(from_ffmpeg(source, name)), False
     except TypeError as error:  # soundfile goes by the name `.raw`.
         raise unreadable(name, "raw samples state no rate; convert them to WAV") from error
+    if not isinstance(source, int) and file.format == "CAF" and not file.frames:
+        file.close()  # It was written to a pipe, and so states no length.
+        return _File(from_ffmpeg(source, name)), False
     if isinstance(source, int) or (form := file.format) not in ("MP3", "OGG"):
         return file, isinstance(source, int)
     with open_bytes(source) as stream:

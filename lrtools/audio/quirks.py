@@ -1,4 +1,4 @@
-"""Files of which libsndfile would silently read only a part, and how to tell them."""
+"""Files that libsndfile would misread, and how to tell them."""
 
 import os
 import re
@@ -10,6 +10,7 @@ _XING = re.compile(b"\0\0(?:Xing|Info)\0\0\0(?=.)", re.S)
 _MP3_START_BYTES, _END_TAG_BYTES = 1 << 16, 2048
 _OGG_MARK, _OGG_SERIAL, _OGG_HEADER_BYTES, _LONGEST_OGG_PAGE = b"OggS\0", slice(14, 18), 27, 65307
 _SAMPLE_CHUNKS, _WHOLE_CHUNKS = "data|SSND|Data Size|riff|Riff size", "RIFF|FORM"
+_PLAIN_WAV_CODINGS = (1, 3, 6, 7, 0xFFFE)  # PCM, float, A-law, mu-law, and "extensible"
 _FULL_LOG = 2000  # Characters, after which libsndfile's log notes no more chunks
 
 
@@ -30,6 +31,17 @@ def claims_no_samples(start: bytes) -> bool:
 def with_open_end(wav: bytes) -> bytes:
     before, chunk, after = wav[8:].partition(b"data")
     return b"RIFF\xff\xff\xff\xff" + before + chunk + b"\xff\xff\xff\xff" + after[4:]
+
+
+def suits_a_pipe(start: bytes) -> bool:
+    """From a pipe, libsndfile refuses the other codings, or invents samples after their end."""
+    if start.startswith(b"RIFF"):
+        coding = start.partition(b"fmt ")[2][4:6]
+        return int.from_bytes(coding, "little") in _PLAIN_WAV_CODINGS
+    return (
+        start.startswith(b".snd")
+        or re.match(rb"(?s)OggS.{24}(OpusHead|\x01vorbis)", start) is not None
+    )
 
 
 def skip_id3_tag(stream: BinaryIO) -> None:
@@ -54,7 +66,11 @@ def is_mp3_chain(stream: BinaryIO) -> bool:
     if not xing or start[xing.end()] & 3 != 3:  # The flags say that frames and bytes follow.
         return False
     stated_bytes = int.from_bytes(start[xing.end() + 5 :][:4])
-    return stream.seek(0, os.SEEK_END) - first - xing.start() > stated_bytes + _END_TAG_BYTES
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(max(0, size - _END_TAG_BYTES))
+    ape_footer = b"".join(stream.read().split(b"APETAGEX")[1:][-1:])
+    tag_bytes = _END_TAG_BYTES + int.from_bytes(ape_footer[4:8], "little")
+    return size - first - xing.start() > stated_bytes + tag_bytes
 
 
 def _last_ogg_page(stream: BinaryIO) -> bytes:

@@ -47,6 +47,8 @@ def _start_logging(command_name: str, quiet: bool) -> None:
 class Command(click.Command):
     """Use as `@click.command(NAME, cls=Command)`."""
 
+    quiet_flags: tuple[str, ...] = ("--quiet", "-q")
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs["context_settings"] = _CONTEXT | (kwargs.get("context_settings") or {})
         super().__init__(*args, **kwargs)
@@ -67,7 +69,7 @@ class Command(click.Command):
                 show_default="the cores that this process may use",
                 help="Threads to compute with.",
             ),
-            click.Option(["--quiet", "-q"], is_flag=True, help="Log warnings only."),
+            click.Option(self.quiet_flags, is_flag=True, help="Log warnings only."),
         ]
         own = {param.name for param in self.params}
         self._shared = [option for option in shared if option.name not in own]

@@ -10,16 +10,12 @@ from lrtools.commands.config import options_by_flag
 from lrtools.jobs.array import RANGE, JobArray, join_command
 from lrtools.runtime.shards import MAX_SHARDS
 
-_SBATCH_FLAGS = {
-    "--exclusive",
-    "--wait",
-    "-W",
-    "--hold",
-    "-H",
-    "--no-requeue",
-    "--requeue",
-    "--oversubscribe",
-}
+_SBATCH_FLAGS = {  # Those that take no value, or one only after `=`
+    "--contiguous", "--exclusive", "--get-user-env", "--hold", "--ignore-pbs", "--nice",
+    "--no-kill", "--no-requeue", "--overcommit", "--oversubscribe", "--propagate", "--reboot",
+    "--requeue", "--spread-job", "--use-min-nodes", "--verbose", "--wait",
+    "-H", "-O", "-W", "-k", "-s", "-v",
+}  # fmt: skip
 
 
 def _takes_value(word: str, following: str, option: click.Option | None) -> bool:
@@ -29,7 +25,8 @@ def _takes_value(word: str, following: str, option: click.Option | None) -> bool
     if option:
         return not option.is_flag
     is_whole = word in _SBATCH_FLAGS or (not word.startswith("--") and len(word) > 2)
-    return not (is_whole or following.startswith("-") or RANGE.fullmatch(following))
+    is_range = RANGE.fullmatch(following) and ":" in following
+    return not (is_whole or following.startswith("-") or is_range)
 
 
 def _array(job_range: re.Match[str] | None, log: str, words: list[str]) -> JobArray:
@@ -47,6 +44,8 @@ def _array(job_range: re.Match[str] | None, log: str, words: list[str]) -> JobAr
 class JobCommand(Command):
     """Passes its callback `array` and the `words` of the command, and any `other_options`."""
 
+    quiet_flags = ("--quiet",)  # -q is sbatch's --qos.
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = options_by_flag(self.get_params(ctx))
         own: list[str] = []
@@ -54,6 +53,8 @@ class JobCommand(Command):
         job_range, rest = None, list(args)
         while rest and (rest[0].startswith("-") or (not job_range and RANGE.fullmatch(rest[0]))):
             word = rest.pop(0)
+            if word == "--":
+                continue
             if not word.startswith("-"):
                 job_range = RANGE.fullmatch(word)
                 continue

@@ -10,7 +10,7 @@ from lrtools.gmm.model import Gmm, split_stats
 from lrtools.gmm.posteriors import Aligner, in_chunks
 from lrtools.runtime.processes import map_in_batches
 
-MIN_FRAMES = 2.0  # A component with fewer is dead.
+DEAD_BELOW_FRAMES = 2.0
 MIN_VARIANCE = 1e-8  # For a dimension that never varies
 
 
@@ -60,7 +60,7 @@ def maximise(totals: UbmStats, variance_floor: float) -> tuple[Gmm, int]:
     variances = np.maximum(second / divisor - means**2, floor)
 
     weights = counts[:, 0].copy()
-    dead = np.flatnonzero(weights < min(MIN_FRAMES, weights.max()))
+    dead = np.flatnonzero(weights < min(DEAD_BELOW_FRAMES, weights.max()))
     for component in dead:  # It takes half of the heaviest, cut across its widest dimension.
         donor = weights.argmax()
         widest = (variances[donor] / floor).argmax()

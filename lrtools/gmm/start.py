@@ -14,8 +14,10 @@ from lrtools.settings import UbmSettings
 log = logging.getLogger(__name__)
 
 GROWTH = 1.08
-FRAMES_A_COMPONENT = 100  # Few components need few frames, so the early sizes cost nearly nothing.
-MIN_FRAMES = 5000
+STEP_FRAMES_A_COMPONENT = (
+    100  # Few components need few frames, so the early sizes cost nearly nothing.
+)
+FEWEST_STEP_FRAMES = 5000
 SMALL_MIXTURE = 32
 _SPLIT_DISTANCE = 0.8  # In deviations: the mean of a half Gaussian
 _FINAL_STEPS = (1, 1, 2)  # Each one's frames, as a multiple of the usual
@@ -87,13 +89,13 @@ def grow_gmm(sample: np.ndarray, settings: UbmSettings) -> Gmm:
     def refine(gmm: Gmm, multiple: int = 1) -> Gmm:
         """One EM step. The frames differ each time, or the components would learn them by heart."""
         nonlocal position
-        count = multiple * max(MIN_FRAMES, FRAMES_A_COMPONENT * gmm.num_components)
+        count = multiple * max(FEWEST_STEP_FRAMES, STEP_FRAMES_A_COMPONENT * gmm.num_components)
         rows = position + np.arange(min(count, len(sample)))
         position = (position + len(rows)) % len(sample)
         totals = expect(gmm, [sample.take(rows, axis=0, mode="wrap")])
         return maximise(totals, settings.variance_floor)[0]
 
-    first = sample[:MIN_FRAMES].astype(np.float64)
+    first = sample[:FEWEST_STEP_FRAMES].astype(np.float64)
     moments = np.hstack([len(first), first.sum(axis=0), (first**2).sum(axis=0)])
     gmm, _ = maximise(UbmStats(moments[None], 0), settings.variance_floor)
     # Growing too far and merging back undoes splits through the middle of a cluster. A large

@@ -46,7 +46,7 @@ def _sbatch_arguments(array: JobArray, resources: Resources, count: int, folder:
     throttle = f"%{resources.max_running}" if resources.max_running else ""
     name = Path(array.log_pattern).name.split(".")[0] or "lrtools"
     options = [word for word in resources.scheduler_options if word not in ("-W", "--wait")]
-    # sbatch refuses --mem beside --mem-per-cpu, which is the user's own word.
+    # sbatch refuses --mem beside --mem-per-cpu, so the user's --mem-per-* wins.
     memory = None if any(word.startswith("--mem-per-") for word in options) else resources.memory
     return [
         "sbatch",

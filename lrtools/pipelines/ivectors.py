@@ -13,7 +13,7 @@ from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import array_digest, read_ubm
 from lrtools.pipelines.inputs import joint_lineage, stats_for
 from lrtools.runtime.memory import require_memory
-from lrtools.runtime.threads import map_batches
+from lrtools.runtime.threads import map_keyed
 from lrtools.settings import IvectorSettings
 from lrtools.vectors.ivector import BATCH, IvectorExtractor, fit_ivectors
 
@@ -44,5 +44,5 @@ def extract_ivectors(ubm_path: str, extractor_path: str, stats: str, vectors: st
     table = Table(stats)
     record = Record("extract-ivectors", None, joint_lineage(ubm, stored, table))
     extractor = IvectorExtractor(ubm.model, stored.model)
-    ivectors = map_batches(lambda batch: extractor(np.array(batch)), stats_for(ubm, table), BATCH)
+    ivectors = map_keyed(lambda batch: extractor(np.array(batch)), stats_for(ubm, table), BATCH)
     log.info("%d i-vectors", write_table(vectors, ivectors, record))

@@ -14,7 +14,7 @@ from lrtools.formats.table import Entry, Table
 from lrtools.formats.ubm import array_digest
 from lrtools.pipelines.inputs import joint_lineage
 from lrtools.runtime.progress import progress
-from lrtools.runtime.threads import map_batches
+from lrtools.runtime.threads import map_keyed
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,6 @@ def score(classifier_path: str, vectors: str, output: str) -> None:
                 )
             yield key, vector
 
-    rows = map_batches(lambda batch: classifier.score(np.array(batch)), fitting(), _BATCH)
+    rows = map_keyed(lambda batch: classifier.score(np.array(batch)), fitting(), _BATCH)
     count = write_scores(output, classifier.languages, rows, record)
     log.info("%d utterances, %d languages", count, len(classifier.languages))

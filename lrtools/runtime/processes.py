@@ -6,10 +6,10 @@ Linux, with no other thread running and without PyTorch; elsewhere this uses thr
 
 import os
 import pickle
+import resource
 import signal
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -30,6 +30,7 @@ from lrtools.runtime.threads import (
 _SMALLEST_BATCH, _LARGEST_BATCH = 1 << 19, 1 << 21
 _SMALLEST_ITEM = _LARGEST_BATCH // 32  # A small item may have a large result.
 _BYTES_WORTH_FORKING = 1 << 23
+_FILES_A_WORKER, _SPARE_FILES = 4, 32
 _may_fork = False
 _work: Callable[[Any], Any]  # In a worker
 
@@ -80,7 +81,8 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
     _work = work
     set_num_threads(1)
     for stop in (signal.SIGHUP, signal.SIGINT):  # The parent answers these.
-        signal.signal(stop, signal.SIG_IGN)
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda *_: None)  # Unlike SIG_IGN, no command inherits this.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=die_with_parent, daemon=True).start()
 
@@ -90,13 +92,15 @@ def _serve(tray: int) -> int:
         return _put(tray, (_work(_take(tray)), used))
 
 
-def _forked_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def _forked_map(
+    function: Callable[[Item], Result], items: Iterable[Item], num_workers: int
+) -> Iterator[Result]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-    from multiprocessing import get_context
+    from multiprocessing import active_children, get_context
 
     trays = [os.memfd_create("tray") for _ in range(most_under_way())]
     filled = (_put(trays[number % len(trays)], item) for number, item in enumerate(items))
-    pool = ProcessPoolExecutor(num_threads(), get_context("fork"), _start_worker, (function,))
+    pool = ProcessPoolExecutor(num_workers, get_context("fork"), _start_worker, (function,))
     try:
         with one_blas_thread:
             for tray in in_order(pool, _serve, filled):
@@ -108,8 +112,29 @@ def _forked_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
             "a worker was killed, perhaps for memory; lower --num-threads"
         ) from error
     finally:
+        for worker in active_children():  # After a failure, nobody wants their results.
+            worker.kill()
         for tray in trays:
             os.close(tray)
+
+
+def _can_fork() -> bool:
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    has_files = not 0 <= most_files < _FILES_A_WORKER * num_threads() + _SPARE_FILES
+    is_alone = threading.active_count() == 1 and "torch" not in sys.modules
+    return _may_fork and num_threads() > 1 and is_alone and has_files
+
+
+def _look_ahead(batches: Iterator[tuple[Item, int]]) -> tuple[Iterator[tuple[Item, int]], int]:
+    """The same batches, and how many workers they are worth: 1 for a short job."""
+    first, total = [], 0
+    for batch in batches:
+        first.append(batch)
+        total += batch[1]
+        if total >= _BYTES_WORTH_FORKING and len(first) >= num_threads():
+            break
+    num_workers = min(len(first), num_threads()) if total >= _BYTES_WORTH_FORKING else 1
+    return chain(iter(first), batches), num_workers
 
 
 def map_in_batches(
@@ -119,17 +144,14 @@ def map_in_batches(
 
     The batches do not depend on the number of workers, and so neither does a sum of the results.
     """
-    sized = _batches(items, size)
-    is_safe = _may_fork and threading.active_count() == 1 and "torch" not in sys.modules
-    first: deque[tuple[list[Item], int]] = deque()
-    is_worth_it = False
-    for batch in sized if is_safe and num_threads() > 1 else ():
-        first.append(batch)
-        if is_worth_it := len(first) > 1 and sum(n for _, n in first) >= _BYTES_WORTH_FORKING:
-            break
-    seen = (first.popleft() for _ in range(len(first)))
-    batches = (batch for batch, _ in chain(seen, sized))
-    yield from (_forked_map if is_worth_it else ordered_map)(function, batches)
+    sized, num_workers = _batches(items, size), 1
+    if _can_fork():
+        sized, num_workers = _look_ahead(sized)
+    batches = (batch for batch, _ in sized)
+    if num_workers > 1:
+        yield from _forked_map(function, batches, num_workers)
+    else:
+        yield from ordered_map(function, batches)
 
 
 def map_each(

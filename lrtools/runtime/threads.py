@@ -138,7 +138,7 @@ def ordered_map(
             yield from done
 
 
-def map_batches(
+def map_keyed(
     function: Callable[[list[Item]], Iterable[Result]],
     entries: Iterable[tuple[str, Item]],
     size: int,

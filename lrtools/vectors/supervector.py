@@ -1,5 +1,7 @@
 """MAP adaptation, and the supervectors of the two papers' kernels."""
 
+from typing import assert_never
+
 import numpy as np
 
 from lrtools.gmm.model import Gmm, split_stats
@@ -36,10 +38,13 @@ class MapAdapter:
         excess = second - self.means * (first + centred) - counts * self.variances
         variances = self.variances + excess * gain - shift * shift
         np.maximum(variances, VARIANCE_FLOOR * self.variances, out=variances)
-        if settings.kernel == "gumi":
-            vector = shift / np.sqrt(0.5 * (variances + self.variances))  # Paper A eq 23
-        else:
-            vector = shift * self.kl_scale  # Paper B eq 3
+        match settings.kernel:
+            case "kl":
+                vector = shift * self.kl_scale  # Paper B eq 3
+            case "gumi":
+                vector = shift / np.sqrt(0.5 * (variances + self.variances))  # Paper A eq 23
+            case unknown:
+                assert_never(unknown)
         if settings.variance_weight:
             scale = self.root_weights if settings.kernel == "kl" else 1
             weight = settings.variance_weight * scale
