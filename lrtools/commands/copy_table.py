@@ -15,6 +15,6 @@ def command(table: str, copy: str, double: bool) -> None:
     Example:
       lrtools copy-table feats.scp ark,t:feats.txt
     """
-    from lrtools.pipelines.artefacts import copy_table
+    from lrtools.pipelines.conversion import copy_table
 
     copy_table(table, copy, double)

@@ -21,6 +21,6 @@ def command(ubm: str, copy: str, form: str) -> None:
     Example:
       lrtools copy-ubm final.ubm final.dubm
     """
-    from lrtools.pipelines.artefacts import copy_ubm
+    from lrtools.pipelines.conversion import copy_ubm
 
     copy_ubm(ubm, copy, form)

@@ -16,6 +16,6 @@ def command(file: str, as_json: bool) -> None:
       lrtools info final.ubm
     """
     from lrtools.formats.display import format_json, format_tree
-    from lrtools.pipelines.artefacts import describe
+    from lrtools.pipelines.description import describe
 
     click.echo((format_json if as_json else format_tree)(describe(file)))

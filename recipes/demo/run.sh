@@ -29,9 +29,7 @@ if stage 1 "data directories"; then
 fi
 
 if stage 2 "features"; then
-  for set in train dev eval; do
-    "$steps/compute_sdc.sh" --config "$conf/sdc.conf" "$data/$set" "$exp/feats/$set"
-  done
+  features_of train dev eval
 fi
 
 if stage 3 "the universal background model"; then
@@ -39,18 +37,13 @@ if stage 3 "the universal background model"; then
 fi
 
 if stage 4 "statistics, and the data-dependent relevance factor"; then
-  for set in train dev eval; do
-    "$steps/acc_stats.sh" --second-order true "$ubm" "$exp/feats/$set/feats.scp" "$exp/stats/$set"
-  done
-  "$steps/estimate_phi.sh" --config "$conf/phi.conf" \
-    "$ubm" "$exp/stats/train/stats.scp" "$exp/phi"
+  statistics_and_phi
 fi
 
 if stage 5 "supervectors, SVMs and scores"; then
-  for system in "${systems[@]}"; do
-    if [[ $system == gumi_dep ]]; then phi=$exp/phi/final.phi; else phi=; fi
-    supervector_system "$system" "$phi"
-  done
+  supervector_system gumi_fix
+  supervector_system gumi_dep "$exp/phi/final.phi"
+  supervector_system map_svm
 fi
 
 if stage 6 "calibration and fusion"; then

@@ -35,9 +35,7 @@ if stage 1 "data directories"; then
 fi
 
 if stage 2 "features"; then
-  for set in ubm train dev eval; do
-    "$steps/compute_sdc.sh" --config "$conf/sdc.conf" "$data/$set" "$exp/feats/$set"
-  done
+  features_of ubm train dev eval
 fi
 
 if stage 3 "the universal background model"; then

@@ -21,18 +21,29 @@ start_recipe() {
   lock_folder "$exp"
 }
 
-# supervector_system NAME PHI: from $ubm and $exp/stats to dev and eval scores, as $conf/NAME.conf says.
+# features_of SET...: from $data/SET to $exp/feats/SET.
+features_of() {
+  local set
+  for set in "$@"; do
+    "$steps/compute_sdc.sh" --config "$conf/sdc.conf" "$data/$set" "$exp/feats/$set"
+  done
+}
+
+# From $ubm and $exp/feats to second-order statistics in $exp/stats, and to $exp/phi/final.phi.
+statistics_and_phi() {
+  local set
+  for set in train dev eval; do
+    "$steps/acc_stats.sh" --second-order true "$ubm" "$exp/feats/$set/feats.scp" "$exp/stats/$set"
+  done
+  "$steps/estimate_phi.sh" --config "$conf/phi.conf" "$ubm" "$exp/stats/train/stats.scp" "$exp/phi"
+}
+
+# supervector_system NAME [PHI]: from $ubm and $exp/stats to dev and eval scores, as $conf/NAME.conf says.
 supervector_system() {
   local dir=$exp/$1 set
   for set in train dev eval; do
-    "$steps/map_adapt.sh" --config "$conf/$1.conf" --phi "$2" "$ubm" "$exp/stats/$set/stats.scp" "$dir/$set"
+    "$steps/map_adapt.sh" --config "$conf/$1.conf" --phi "${2:-}" "$ubm" "$exp/stats/$set/stats.scp" "$dir/$set"
   done
-  svm_and_scores "$1"
-}
-
-# svm_and_scores NAME: from $exp/NAME/SET/vectors.scp to dev and eval scores.
-svm_and_scores() {
-  local dir=$exp/$1 set
   "$steps/train_svm.sh" --config "$conf/svm.conf" --mem "$svm_mem" \
     "$dir/train/vectors.scp" "$data/train/utt2lang" "$dir"
   for set in dev eval; do

@@ -1,4 +1,4 @@
-"""Describing and converting artefacts."""
+"""Describing any file that lrtools reads or writes."""
 
 import io
 import os
@@ -16,25 +16,10 @@ from lrtools.formats.model_file import ZIP_MARK, unpack_model
 from lrtools.formats.record import Record, read_record
 from lrtools.formats.scores import read_scores
 from lrtools.formats.table import Table
-from lrtools.formats.table_writer import write_table
-from lrtools.formats.ubm import read_ubm, write_diag_gmm, write_ubm
+from lrtools.formats.ubm import read_ubm
 from lrtools.formats.utterance import Recording
 from lrtools.pipelines.data_dirs import validate
 from lrtools.pipelines.transform.files import INDEX_NAME
-
-
-def copy_table(source: str, target: str, double: bool) -> None:
-    table = Table(source)
-    write_table(target, table, Record("copy-table", None, table.lineage), double)
-
-
-def copy_ubm(source: str, target: str, form: str) -> None:
-    ubm = read_ubm(source)
-    record = Record("copy-ubm", None, ubm.lineage)
-    if form == "lrtools":
-        write_ubm(target, ubm.model, record)
-    else:
-        write_diag_gmm(target, ubm.model, record, text=form == "kaldi-text")
 
 
 def _origin(record: Record | None) -> dict[str, Any]:
