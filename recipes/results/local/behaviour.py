@@ -85,12 +85,16 @@ def share_of_time_right(model, clips, audio, choose_among_those_present, **optio
 def made_up_labels(clips, folder):
     own = max(by_language(clips).values(), key=lambda own: len({clip.speaker for clip in own}))
     speakers = sorted({clip.speaker for clip in own})
-    rows = [f"{clip.path}\t{speakers.index(clip.speaker) % 2}\t{clip.speaker}" for clip in own]
-    write_lines(folder / "made_up.tsv", ["path\tlanguage\tspeaker", *rows])
-    expected = lrtools.train(folder / "made_up.tsv", folder / "made_up.model").expected
-    low, high = (round(100 * end) for end in expected["intervals"]["accuracy"])
+    shares = []
+    for draw in range(10):  # One labelling of so few speakers can be lucky.
+        order = np.random.default_rng(draw).permutation(speakers).tolist()
+        rows = [f"{clip.path}\t{order.index(clip.speaker) % 2}\t{clip.speaker}" for clip in own]
+        write_lines(folder / "made_up.tsv", ["path\tlanguage\tspeaker", *rows])
+        model = lrtools.train(folder / "made_up.tsv", folder / "made_up.model")
+        shares.append(100 * model.expected["accuracy"])
     return (
-        f"`train` foresees {100 * expected['accuracy']:.0f} % ({low}-{high}), where chance is 50 %"
+        f"`train` foresees {np.mean(shares):.0f} % over ten labellings "
+        f"({min(shares):.0f} to {max(shares):.0f}), where chance is 50 %"
     )
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from lrtools.calibration.llr import detection_llrs
-from lrtools.formats.lists import read_labels
+from lrtools.formats.lists import read_labels, write_lists
 from lrtools.formats.scores import read_scores
 from lrtools.metrics.summary import summarise
 from lrtools.pipelines.evaluation import read_outcome
@@ -43,13 +43,8 @@ def outcome(system, test_set):
     if system == "whisper":
         scored = set(read_scores(scores).utterances)
         key = EXP / system / "utt2lang"
-        key.write_text(
-            "".join(
-                f"{u} {v}\n"
-                for u, v in read_labels(DATA / name / "utt2lang").items()
-                if u in scored
-            )
-        )
+        labels = read_labels(DATA / name / "utt2lang")
+        write_lists({key: {utterance: labels[utterance] for utterance in scored}})
     return read_outcome(str(scores), str(key), None, str(DATA / name / "utt2spk"))
 
 
@@ -57,9 +52,8 @@ def among(whole, languages):
     """The outcome had only these languages been on offer."""
     columns = [whole.languages.index(name) for name in languages]
     rows = np.isin(whole.truths, languages)
-    log_posteriors = -np.logaddexp(0, np.log(len(whole.languages) - 1) - whole.llrs[rows])[
-        :, columns
-    ]
+    llrs = whole.llrs[np.ix_(rows, columns)]
+    log_posteriors = -np.logaddexp(0, np.log(len(whole.languages) - 1) - llrs)
     kept = {name: getattr(whole, name)[rows] for name in ("utterances", "truths", "speakers")}
     return replace(whole, languages=languages, llrs=detection_llrs(log_posteriors), **kept)
 
