@@ -29,9 +29,8 @@ def unreadable(name: str, cause: object) -> LrtoolsError:
 def _read_start(path: str) -> bytes:
     with open_input(path) as stream:
         start = stream.read(_START_BYTES)
-        return (
-            start + stream.read(sphere.MAX_HEADER_BYTES) if start.startswith(sphere.MARK) else start
-        )
+        more = sphere.MAX_HEADER_BYTES if start.startswith(sphere.MARK) else 0
+        return start + stream.read(more)
 
 
 def _read_unbuffered(stream: BinaryIO, count: int) -> bytes:

@@ -125,16 +125,17 @@ def _can_fork() -> bool:
     return _may_fork and num_threads() > 1 and is_alone and has_files
 
 
-def _look_ahead(batches: Iterator[tuple[Item, int]]) -> tuple[Iterator[tuple[Item, int]], int]:
-    """The same batches, and how many workers they are worth: 1 for a short job."""
-    first, total = [], 0
-    for batch in batches:
-        first.append(batch)
-        total += batch[1]
-        if total >= _BYTES_WORTH_FORKING and len(first) >= num_threads():
-            break
+def _plan(items: Iterable[Item], size: Callable[[Item], int]) -> tuple[Iterator[list[Item]], int]:
+    """The batches, and how many forked workers the first of them show them to be worth."""
+    sized, first, total = _batches(items, size), [], 0
+    if _can_fork():
+        for batch, filled in sized:
+            first.append(batch)
+            total += filled
+            if total >= _BYTES_WORTH_FORKING and len(first) >= num_threads():
+                break
     num_workers = min(len(first), num_threads()) if total >= _BYTES_WORTH_FORKING else 1
-    return chain(iter(first), batches), num_workers
+    return chain(iter(first), (batch for batch, _ in sized)), num_workers
 
 
 def map_in_batches(
@@ -144,10 +145,7 @@ def map_in_batches(
 
     The batches do not depend on the number of workers, and so neither does a sum of the results.
     """
-    sized, num_workers = _batches(items, size), 1
-    if _can_fork():
-        sized, num_workers = _look_ahead(sized)
-    batches = (batch for batch, _ in sized)
+    batches, num_workers = _plan(items, size)
     if num_workers > 1:
         yield from _forked_map(function, batches, num_workers)
     else:
@@ -158,8 +156,12 @@ def map_each(
     function: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int]
 ) -> Iterator[Result]:
     """`map_in_batches` with a result for each item."""
-    for results in map_in_batches(lambda batch: list(map(function, batch)), items, size):
-        yield from results
+    batches, num_workers = _plan(items, size)
+    if num_workers > 1:
+        for results in _forked_map(lambda batch: list(map(function, batch)), batches, num_workers):
+            yield from results
+    else:
+        yield from ordered_map(function, chain.from_iterable(batches))
 
 
 def map_over_files(
