@@ -124,10 +124,15 @@ def _open(source: Source, name: str) -> tuple[_File, bool]:
     if isinstance(source, int) or (form := file.format) not in ("MP3", "OGG"):
         return file, isinstance(source, int)
     with open_bytes(source) as stream:
-        if form == "OGG" and quirks.is_cut_ogg(stream):
-            file.close()
-            raise unreadable(name, "it is cut short")
-        if (quirks.is_mp3_chain if form == "MP3" else quirks.is_ogg_chain)(stream):
+        if form == "OGG":
+            last_page = quirks.last_ogg_page(stream)
+            if quirks.is_cut_ogg(last_page):
+                file.close()
+                raise unreadable(name, "it is cut short")
+            is_chain = quirks.is_ogg_chain(stream, last_page)
+        else:
+            is_chain = quirks.is_mp3_chain(stream)
+        if is_chain:
             file.close()
             return _File(from_ffmpeg(source, name, is_chain=True)), False
         if form == "OGG" or quirks.states_mp3_length(stream):

@@ -73,22 +73,21 @@ def is_mp3_chain(stream: BinaryIO) -> bool:
     return size - first - xing.start() > stated_bytes + tag_bytes
 
 
-def _last_ogg_page(stream: BinaryIO) -> bytes:
+def last_ogg_page(stream: BinaryIO) -> bytes:
     stream.seek(max(0, stream.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
     _, mark, rest = stream.read().rpartition(_OGG_MARK)
     return mark + rest if mark else b""
 
 
-def is_ogg_chain(stream: BinaryIO) -> bool:
-    """The same for Ogg: the last page then has another serial number than the first."""
+def is_ogg_chain(stream: BinaryIO, last: bytes) -> bool:
+    """Whether Ogg files were joined: the `last` page then has another serial than the first."""
     stream.seek(0)
-    first, last = stream.read(_OGG_HEADER_BYTES), _last_ogg_page(stream)
+    first = stream.read(_OGG_HEADER_BYTES)
     return len(last) >= _OGG_HEADER_BYTES and last[_OGG_SERIAL] != first[_OGG_SERIAL]
 
 
-def is_cut_ogg(stream: BinaryIO) -> bool:
+def is_cut_ogg(page: bytes) -> bool:
     """Whether the last page is partial. A missing end mark proves nothing: recorders omit it."""
-    page = _last_ogg_page(stream)
     if len(page) < _OGG_HEADER_BYTES:
         return bool(page)
     num_segments = page[_OGG_HEADER_BYTES - 1]

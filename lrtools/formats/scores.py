@@ -55,9 +55,8 @@ def _split_row(line: str, delimiter: str, key_column: int) -> tuple[str, str]:
     """The key and the numbers. A spreadsheet may quote cells, pad them, and add empty ones."""
     if '"' in line:
         line = "\t".join(next(csv.reader([line], delimiter=delimiter)))
-    cells = (line if delimiter == "\t" else line.replace(delimiter, " ")).split(
-        None, key_column + 1
-    )
+    spaced = line if delimiter == "\t" else line.replace(delimiter, " ")
+    cells = spaced.split(None, key_column + 1)
     key = _unescape(cells.pop(min(key_column, len(cells) - 1))) if cells else ""
     numbers = " ".join(cells)
     return key, numbers.replace(",", ".")  # A comma that is still there is a decimal one.

@@ -39,7 +39,6 @@ class Aligner:
         centre = gmm.weights @ gmm.means
         far = centre**2 > 25 * (gmm.weights @ gmm.variances)
         self._shift = np.where(far, centre, 0).astype(np.float32)
-        self._is_moved = bool(far.any())
         moved = Gmm(gmm.weights, gmm.means - self._shift, gmm.variances)
         columns = [
             moved.log_constants()[:, None],
@@ -101,7 +100,7 @@ class Aligner:
             log_likelihood += float(log_likelihoods.sum(dtype=np.float64))
         if stats is None:
             return np.zeros((self.gmm.num_components, width), np.float32), 0.0
-        return self._move_back(stats) if self._is_moved else stats, log_likelihood
+        return self._move_back(stats) if self._shift.any() else stats, log_likelihood
 
     def _move_back(self, stats: np.ndarray) -> np.ndarray:
         stats = stats.astype(np.float64)

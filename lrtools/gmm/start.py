@@ -14,9 +14,8 @@ from lrtools.settings import UbmSettings
 log = logging.getLogger(__name__)
 
 GROWTH = 1.08
-STEP_FRAMES_A_COMPONENT = (
-    100  # Few components need few frames, so the early sizes cost nearly nothing.
-)
+# Few components need few frames, so the early sizes cost nearly nothing.
+STEP_FRAMES_A_COMPONENT = 100
 FEWEST_STEP_FRAMES = 5000
 SMALL_MIXTURE = 32
 _SPLIT_DISTANCE = 0.8  # In deviations: the mean of a half Gaussian
