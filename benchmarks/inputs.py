@@ -8,12 +8,12 @@ import soundfile
 import soxr
 
 from benchmarks.measure import Bench
+from lrtools.audio.utterances import map_utterances, without_failures
 from lrtools.corpora.layouts import read_corpus
 from lrtools.formats.lists import write_lists
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
 from lrtools.formats.table_writer import write_table
-from lrtools.pipelines.utterances import map_utterances, without_failures
 
 ROOT = Path(__file__).resolve().parent.parent
 RATE = 8000

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from lrtools.answers.decision import Decider, Identification, Segment
+from lrtools.answers.model import KIND, ModelContents
+from lrtools.answers.scorer import Scorer
 from lrtools.audio.decode import RATES, Sound, open_sound
 from lrtools.audio.mono import mono_blocks
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath
 from lrtools.formats.model_file import read_model
-from lrtools.formats.utterance import Recording, Utterance
-from lrtools.recogniser.decision import Decider, Identification, Segment
-from lrtools.recogniser.model import KIND, ModelContents
-from lrtools.recogniser.scorer import Scorer
 from lrtools.runtime.memory import keep_freed_memory
 from lrtools.runtime.threads import one_blas_thread
 from lrtools.settings import MAX_HOURS, SWITCH_COST
+from lrtools.utterance import Recording, Utterance
 
 Audio = AnyPath | np.ndarray
 
@@ -137,7 +137,7 @@ def train(
     allow_commands: bool = False,
 ) -> Model:
     """Train on a corpus, write the file `model`, and return it loaded; as `lrtools train` does."""
-    from lrtools.pipelines.training.run import TrainingOptions, train_model
+    from lrtools.training.run import TrainingOptions, train_model
 
     options = TrainingOptions(
         preset=preset,

@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from lrtools.formats.record import Record
 from lrtools.formats.table import Table
 from lrtools.formats.table_writer import write_table
-from lrtools.gmm.model import Gmm
+from lrtools.vectors.gmm.model import Gmm
 
 ROOT = Path(__file__).resolve().parent.parent
 DEMO = ROOT / "recipes" / "demo" / "corpus"

@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from lrtools.audio import containers
 from lrtools.audio.decode import measure, open_sound
+from lrtools.audio.utterances import map_utterances, try_to_measure
 from lrtools.errors import LrtoolsError
-from lrtools.formats.utterance import Recording, Utterance
-from lrtools.pipelines.utterances import map_utterances, try_to_measure
+from lrtools.utterance import Recording, Utterance
 
 SPHERE_DIGESTS = {
     "b4917d3e8e7115e4": ["pcm16le_1ch", "pcm16le_1ch_nocoding", "shorten_pcm_1ch"],

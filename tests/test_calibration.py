@@ -3,12 +3,12 @@ import pytest
 from helpers import relative_error, write_list
 from numpy.testing import assert_allclose
 
-from lrtools.calibration.back_end import deal_folds, fit_map
-from lrtools.calibration.duration import fit_duration_fusion
-from lrtools.calibration.llr import detection_llrs, log_softmax
 from lrtools.formats.record import Record
 from lrtools.formats.scores import read_scores, write_scores
-from lrtools.settings import CalibrationSettings
+from lrtools.scores.calibration.back_end import deal_folds, fit_map
+from lrtools.scores.calibration.duration import fit_duration_fusion
+from lrtools.scores.calibration.llr import detection_llrs, log_softmax
+from lrtools.settings.calibration import CalibrationSettings
 
 
 def true_log_likelihoods(rng, labels, count, separation):

@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn.covariance import ledoit_wolf
 
-from lrtools.classifier.training import ClassifierTrainer, choose_solver
 from lrtools.errors import LrtoolsError
 from lrtools.formats.scores import read_scores
-from lrtools.settings import GaussianSettings, SvmSettings
+from lrtools.scores.training import ClassifierTrainer, choose_solver
+from lrtools.settings.classifier import GaussianSettings, SvmSettings
 
 LANGUAGES = ("a", "b", "c")
 
@@ -89,7 +89,7 @@ def test_liblinear_is_repeatable_and_near_the_exact_solution(rng):
 
 
 def test_where_liblinear_gives_up_the_exact_solver_takes_over(rng, monkeypatch, caplog):
-    monkeypatch.setattr("lrtools.classifier.training.MANY_VECTORS", 100)
+    monkeypatch.setattr("lrtools.scores.training.MANY_VECTORS", 100)
     vectors, labels = rng.standard_normal((150, 5), "f4"), np.arange(150) % 3
     auto, exact = (SvmSettings(cost=30, solver=solver) for solver in ("auto", "gram"))
     assert choose_solver(150, 5, auto) == "liblinear"

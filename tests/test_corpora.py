@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from lrtools.corpora.groups import deal
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.manifest import read_manifest
-from lrtools.corpora.nist.lre09 import target_name
 from lrtools.errors import LrtoolsError
 from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.lists import decode_text, read_labels, read_list
 from lrtools.formats.scores import read_scores
+from lrtools.nist.lre09_discs import target_name
 
 
 @pytest.fixture

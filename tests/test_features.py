@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.fft import dct
 
-from lrtools.features import pitch
-from lrtools.features.augment import augment
-from lrtools.features.cepstra import cosine_basis, rasta
-from lrtools.features.deltas import shifted_deltas, trajectories
-from lrtools.features.front_end import FrontEnd, Signal
-from lrtools.settings import FrontEndSettings
+from lrtools.audio.augment import augment
+from lrtools.frames import pitch
+from lrtools.frames.cepstra import cosine_basis, rasta
+from lrtools.frames.deltas import shifted_deltas, trajectories
+from lrtools.frames.front_end import FrontEnd, Signal
+from lrtools.settings.front_end import FrontEndSettings
 
 DEFAULT = FrontEnd.build(FrontEndSettings())
 SECONDS = np.arange(5 * 8000) / 8000

@@ -17,12 +17,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lrtools.formats.ubm import read_ubm
-from lrtools.gmm import em
-from lrtools.gmm.model import Gmm
-from lrtools.gmm.posteriors import Aligner
-from lrtools.gmm.start import sample_frames
-from lrtools.pipelines.ubm import fit_ubm
-from lrtools.settings import UbmSettings
+from lrtools.settings.ubm import UbmSettings
+from lrtools.stages.ubm import fit_ubm
+from lrtools.vectors.gmm import em
+from lrtools.vectors.gmm.model import Gmm
+from lrtools.vectors.gmm.posteriors import Aligner
+from lrtools.vectors.gmm.start import sample_frames
 
 
 @given(st.integers(1, 80), st.integers(1, 20), st.integers(1, 5000), st.sampled_from([0, 1000]))

@@ -6,7 +6,7 @@ from helpers import demo_speech, load_table, save_table, write_list
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lrtools.formats.ubm import read_ubm
-from lrtools.gmm.posteriors import Aligner
+from lrtools.vectors.gmm.posteriors import Aligner
 
 
 def test_kaldi_reads_our_tables(kaldi, tmp_path, rng):

@@ -17,9 +17,9 @@ from helpers import (
 )
 
 import lrtools
-from lrtools.neural.embedding import embed
-from lrtools.neural.hub import load_encoder
-from lrtools.settings import EncoderSettings
+from lrtools.formats.checkpoint import load_encoder
+from lrtools.settings.encoder import EncoderSettings
+from lrtools.subsystem.encoder_frames import embed
 
 TINY = "openai/whisper-tiny"
 SPEECH = soxr.resample(demo_speech("deu", 15), 8000, 16000)

@@ -9,14 +9,14 @@ from helpers import DEMO, ROOT, demo_rows, write_manifest
 from numpy.testing import assert_allclose
 
 import lrtools
+from lrtools.answers.listening import listen
+from lrtools.answers.model import ModelContents
+from lrtools.answers.scorer import Scorer
 from lrtools.corpora.clip import make_clip
 from lrtools.formats.model_file import read_model
 from lrtools.formats.scores import read_scores
 from lrtools.formats.shipped import preset_names
-from lrtools.pipelines.training.plan import assign_folds, choose_pieces
-from lrtools.recogniser.listening import listen
-from lrtools.recogniser.model import ModelContents
-from lrtools.recogniser.scorer import Scorer
+from lrtools.training.plan import assign_folds, choose_pieces
 
 THREE = [row for row in demo_rows() if row["language"] in ("deu", "fra", "tur")]
 

@@ -16,10 +16,10 @@ from helpers import (
 from numpy.testing import assert_allclose
 
 from lrtools.formats.scores import read_scores
-from lrtools.gmm.posteriors import Aligner
-from lrtools.settings import TransformSettings
+from lrtools.settings.classifier import TransformSettings
+from lrtools.transform.descent import Trainer
 from lrtools.transform.model import activations
-from lrtools.transform.training import Trainer
+from lrtools.vectors.gmm.posteriors import Aligner
 
 
 def toy_trainer(rng, settings, beam=9.0):

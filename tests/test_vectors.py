@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose
 from lrtools.formats.model_file import read_model
 from lrtools.formats.record import Record
 from lrtools.formats.ubm import read_ubm, write_ubm
-from lrtools.gmm.posteriors import Aligner
-from lrtools.settings import IvectorSettings, PhiSettings, SupervectorSettings
+from lrtools.settings.phi import PhiSettings
+from lrtools.settings.pooling import IvectorSettings, SupervectorSettings
 from lrtools.vectors import phi as phi_em
+from lrtools.vectors.gmm.posteriors import Aligner
 from lrtools.vectors.ivector import IvectorExtractor, fit_ivectors
 from lrtools.vectors.supervector import MapAdapter
 

@@ -11,9 +11,9 @@ from typing import BinaryIO
 from lrtools.audio import quirks, sphere
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import is_stream, open_input
-from lrtools.formats.shell import open_command
 from lrtools.formats.specifier import parse_location
-from lrtools.formats.utterance import Recording
+from lrtools.runtime.shell import open_command
+from lrtools.utterance import Recording
 
 Source = str | io.BytesIO | int  # A path, the bytes, or the descriptor of a live stream
 

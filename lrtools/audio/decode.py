@@ -19,7 +19,7 @@ from lrtools.audio.containers import (
     sphere_seconds,
     unreadable,
 )
-from lrtools.formats.utterance import Recording
+from lrtools.utterance import Recording
 
 BLOCK_SAMPLES = 1 << 18
 RATES = range(1000, 768_001)

@@ -7,7 +7,7 @@ import soxr
 
 from lrtools.audio.decode import Sound
 from lrtools.errors import LrtoolsError
-from lrtools.formats.utterance import Utterance
+from lrtools.utterance import Utterance
 
 SECONDS_PAST_END = 0.5  # As in Kaldi, a segment may overshoot its recording by this much.
 

@@ -8,7 +8,7 @@ from lrtools.commands.kinds import InputPath, OutputFile, TableName
 @click.argument("ubm", type=InputPath)
 @click.argument("phi", type=InputPath)
 @click.argument("stats", type=TableName)
-@click.argument("totals", type=OutputFile)
+@click.argument("totals", type=OutputFile("phi-stats"))
 def command(ubm: str, phi: str, stats: str, totals: str) -> None:
     """Do the E step of one iteration for PHI on a shard of STATS, and write its TOTALS.
 
@@ -19,6 +19,6 @@ def command(ubm: str, phi: str, stats: str, totals: str) -> None:
       lrtools acc-phi final.ubm final.phi scp,shard=1/2:stats.scp 1.phi-acc
       lrtools acc-phi final.ubm final.phi scp,shard=2/2:stats.scp 2.phi-acc
     """
-    from lrtools.pipelines.phi import accumulate_shard
+    from lrtools.stages.phi import accumulate_shard
 
     accumulate_shard(ubm, phi, stats, totals)

@@ -1,13 +1,13 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.kinds import InputPath, TableName
+from lrtools.commands.kinds import InputPath, OutputTable, TableName
 
 
 @click.command("acc-stats", cls=Command)
 @click.argument("ubm", type=InputPath)
 @click.argument("feats", type=TableName)
-@click.argument("stats", type=TableName)
+@click.argument("stats", type=OutputTable("statistics"))
 @click.option("--second-order", is_flag=True, help="Add S, which adapted variances need.")
 @click.option(
     "--transform", type=InputPath, metavar="M", help="Apply this feature transform first."
@@ -21,6 +21,6 @@ def command(ubm: str, feats: str, stats: str, second_order: bool, transform: str
     Example:
       acc-stats --second-order final.ubm feats.scp ark,scp:stats.ark,stats.scp
     """
-    from lrtools.pipelines.stats import accumulate_stats
+    from lrtools.stages.statistics import accumulate_stats
 
     accumulate_stats(ubm, feats, stats, second_order, transform)

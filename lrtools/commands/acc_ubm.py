@@ -7,7 +7,7 @@ from lrtools.commands.kinds import InputPath, OutputFile, TableName
 @click.command("acc-ubm", cls=Command)
 @click.argument("ubm", type=InputPath)
 @click.argument("feats", type=TableName)
-@click.argument("totals", type=OutputFile)
+@click.argument("totals", type=OutputFile("ubm-stats"))
 def command(ubm: str, feats: str, totals: str) -> None:
     """Do the E step of one UBM iteration on a shard of FEATS, and write its TOTALS.
 
@@ -18,6 +18,6 @@ def command(ubm: str, feats: str, totals: str) -> None:
       lrtools acc-ubm final.ubm scp,shard=1/2:feats.scp 1.acc
       lrtools acc-ubm final.ubm scp,shard=2/2:feats.scp 2.acc
     """
-    from lrtools.pipelines.ubm import accumulate_shard
+    from lrtools.stages.ubm import accumulate_shard
 
     accumulate_shard(ubm, feats, totals)

@@ -42,7 +42,7 @@ def command(
     Example:
       lrtools augment-data --copies speed0.9,noise10+telephone data/dev data/dev_changed
     """
-    from lrtools.pipelines.augmentation import augment_data
+    from lrtools.stages.data.augment import augment_data
 
     count = augment_data(data_dir, output_dir, copies, sample_rate, seed, skip_bad)
     logging.getLogger(__name__).info("%d utterances in %s", count, output_dir)

@@ -3,7 +3,7 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputFile
 from lrtools.commands.options import groups_option, key_option, settings_options
-from lrtools.settings import CalibrationSettings
+from lrtools.settings.calibration import CalibrationSettings
 
 
 @click.group("calibrate", context_settings={"help_option_names": ["-h", "--help"]})
@@ -19,7 +19,7 @@ def command() -> None:
 
 @command.command("train", cls=Command)
 @click.argument("scores", type=InputPath, nargs=-1, required=True)
-@click.argument("calibration", type=OutputFile)
+@click.argument("calibration", type=OutputFile("calibration"))
 @key_option
 @groups_option
 @settings_options(
@@ -49,7 +49,7 @@ def train(
     Example:
       calibrate train --key dev.utt2lang dev.tsv final.cal
     """
-    from lrtools.pipelines.calibration import train_calibration
+    from lrtools.stages.calibration import train_calibration
 
     train_calibration(scores, key, calibration, settings, groups, folds)
 
@@ -57,7 +57,7 @@ def train(
 @command.command("apply", cls=Command)
 @click.argument("calibration", type=InputPath)
 @click.argument("scores", type=InputPath, nargs=-1, required=True)
-@click.argument("llrs", type=OutputFile)
+@click.argument("llrs", type=OutputFile("llrs"))
 @groups_option
 def apply(calibration: str, scores: tuple[str, ...], llrs: str, groups: str | None) -> None:
     """Turn SCORES, one file a system, into natural-log detection LLRS; the threshold is 0.
@@ -66,6 +66,6 @@ def apply(calibration: str, scores: tuple[str, ...], llrs: str, groups: str | No
     Example:
       calibrate apply final.cal eval.tsv llrs.tsv
     """
-    from lrtools.pipelines.calibration import apply_calibration
+    from lrtools.stages.calibration import apply_calibration
 
     apply_calibration(calibration, scores, llrs, groups)

@@ -1,14 +1,14 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.kinds import TableName
+from lrtools.commands.kinds import OutputTable, TableName
 from lrtools.commands.options import channel_option, settings_options, skip_bad_option
-from lrtools.settings import FrontEndSettings
+from lrtools.settings.front_end import FrontEndSettings
 
 
 @click.command("compute-sdc", cls=Command)
 @click.argument("wavs", type=TableName)
-@click.argument("feats", type=TableName)
+@click.argument("feats", type=OutputTable("features"))
 @settings_options(
     FrontEndSettings,
     sdc="N-d-P-k: cepstra, delta spread, frames between blocks, and blocks (0 for none).",
@@ -38,6 +38,6 @@ def command(
     Example:
       compute-sdc data/train ark,scp:feats.ark,feats.scp
     """
-    from lrtools.pipelines.features import compute_features
+    from lrtools.stages.features import compute_features
 
     compute_features(wavs, feats, settings, channel, skip_bad)

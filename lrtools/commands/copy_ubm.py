@@ -6,7 +6,7 @@ from lrtools.commands.kinds import InputPath, OutputFile
 
 @click.command("copy-ubm", cls=Command)
 @click.argument("ubm", type=InputPath)
-@click.argument("copy", type=OutputFile)
+@click.argument("copy", type=OutputFile("ubm"))
 @click.option(
     "--format",
     "form",
@@ -21,6 +21,6 @@ def command(ubm: str, copy: str, form: str) -> None:
     Example:
       lrtools copy-ubm final.ubm final.dubm
     """
-    from lrtools.pipelines.conversion import copy_ubm
+    from lrtools.formats.conversion import copy_ubm
 
     copy_ubm(ubm, copy, form)

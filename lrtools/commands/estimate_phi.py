@@ -3,13 +3,13 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputFile, TableName
 from lrtools.commands.options import phi_options
-from lrtools.settings import PhiSettings
+from lrtools.settings.phi import PhiSettings
 
 
 @click.command("estimate-phi", cls=Command)
 @click.argument("ubm", type=InputPath)
 @click.argument("stats", type=TableName)
-@click.argument("phi", type=OutputFile)
+@click.argument("phi", type=OutputFile("phi"))
 @phi_options
 @click.option("--utt2lang", type=InputPath, help="Pool the statistics by language first.")
 def command(ubm: str, stats: str, phi: str, settings: PhiSettings, utt2lang: str | None) -> None:
@@ -21,6 +21,6 @@ def command(ubm: str, stats: str, phi: str, settings: PhiSettings, utt2lang: str
     Example:
       estimate-phi --utt2lang data/train/utt2lang final.ubm stats.scp final.phi
     """
-    from lrtools.pipelines.phi import estimate_phi
+    from lrtools.stages.phi import estimate_phi
 
     estimate_phi(ubm, stats, phi, settings, utt2lang)

@@ -42,8 +42,8 @@ def command(
     Example:
       eval-eer llrs.tsv eval.utt2lang
     """
-    from lrtools.formats.display import format_json
-    from lrtools.pipelines.evaluation import assess, read_outcome
+    from lrtools.evaluation.of_scores import assess, read_outcome
+    from lrtools.report.display import format_json
     from lrtools.report.tables import format_figures
 
     outcome = read_outcome(scores, utt2lang, groups, utt2spk)

@@ -29,7 +29,9 @@ from lrtools.commands.options import (
 @click.option(
     "--compare", type=InputPath, metavar="MODEL", help="A second model, to compare in pairs."
 )
-@click.option("--llrs", type=OutputFile, help="Also write the closed-set LLRs to this file.")
+@click.option(
+    "--llrs", type=OutputFile("llrs"), help="Also write the closed-set LLRs to this file."
+)
 @json_option
 @report_options
 @device_option
@@ -59,9 +61,9 @@ def command(
     Example:
       lrtools evaluate --report report.html my.model corpus/
     """
-    from lrtools.formats.display import format_json
-    from lrtools.pipelines.evaluation import assess
-    from lrtools.pipelines.model_evaluation import read_test_clips, run_model, write_llrs
+    from lrtools.evaluation.of_model import read_test_clips, run_model, write_llrs
+    from lrtools.evaluation.of_scores import assess
+    from lrtools.report.display import format_json
     from lrtools.report.tables import format_figures
 
     clips = read_test_clips(corpus, out_of_set, split, allow_commands)

@@ -1,19 +1,19 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.kinds import TableName
+from lrtools.commands.kinds import OutputTable, TableName
 from lrtools.commands.options import (
     channel_option,
     device_option,
     settings_options,
     skip_bad_option,
 )
-from lrtools.settings import EncoderSettings
+from lrtools.settings.encoder import EncoderSettings
 
 
 @click.command("extract-embeddings", cls=Command)
 @click.argument("wavs", type=TableName)
-@click.argument("vectors", type=TableName)
+@click.argument("vectors", type=OutputTable("vectors"))
 @settings_options(
     EncoderSettings,
     encoder="A Whisper model: its name on Hugging Face, or a folder.",
@@ -40,6 +40,6 @@ def command(
     Example:
       lrtools extract-embeddings --encoder openai/whisper-tiny data/dev embeddings.scp
     """
-    from lrtools.pipelines.embeddings import extract_embeddings
+    from lrtools.stages.embeddings import extract_embeddings
 
     extract_embeddings(wavs, vectors, settings, device, channel, skip_bad)

@@ -95,9 +95,9 @@ def command(
     """
     import numpy as np
 
+    from lrtools.answers.files import answer_all, expand_folders
+    from lrtools.answers.output import AnswerWriter
     from lrtools.api import load_model
-    from lrtools.pipelines.identification import answer_all, expand_folders
-    from lrtools.report.answers import AnswerWriter
 
     form = "json" if as_json else form
     timed, paths = segments or form in ("rttm", "audacity"), expand_folders(audio)

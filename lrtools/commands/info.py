@@ -15,7 +15,7 @@ def command(file: str, as_json: bool) -> None:
     Example:
       lrtools info final.ubm
     """
-    from lrtools.formats.display import format_json, format_tree
-    from lrtools.pipelines.description import describe
+    from lrtools.description import describe
+    from lrtools.report.display import format_json, format_tree
 
     click.echo((format_json if as_json else format_tree)(describe(file)))

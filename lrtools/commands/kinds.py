@@ -19,6 +19,22 @@ class _OutputPath(click.Path):
         return super().convert(value, param, ctx)
 
 
+class OutputFile(_OutputPath):
+    """A file to write, which may replace only a file of the same kind."""
+
+    def __init__(self, kind: str | None) -> None:
+        super().__init__(dir_okay=False, allow_dash=True, readable=False)
+        self.kind = kind
+
+
+class OutputTable(click.Path):
+    """A Kaldi specifier to write, which may replace only a table of the same kind."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(allow_dash=True, readable=False)
+        self.kind = kind
+
+
 class _NameList(click.ParamType):
     name = "a,b,..."
 
@@ -30,7 +46,6 @@ class _NameList(click.ParamType):
 
 # A missing input is bad data (status 1), so the readers report it, not click.
 InputPath = click.Path(allow_dash=True, readable=False)
-OutputFile = _OutputPath(dir_okay=False, allow_dash=True, readable=False)
 OutputDir = _OutputPath(file_okay=False, readable=False)
 TableName = InputPath  # A Kaldi specifier, completed by the shell as a path
 NameList = _NameList()

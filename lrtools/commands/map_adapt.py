@@ -1,15 +1,15 @@
 import click
 
 from lrtools.commands.base import Command
-from lrtools.commands.kinds import InputPath, TableName
+from lrtools.commands.kinds import InputPath, OutputTable, TableName
 from lrtools.commands.options import given, settings_options
-from lrtools.settings import SupervectorSettings
+from lrtools.settings.pooling import SupervectorSettings
 
 
 @click.command("map-adapt", cls=Command)
 @click.argument("ubm", type=InputPath)
 @click.argument("stats", type=TableName)
-@click.argument("vectors", type=TableName)
+@click.argument("vectors", type=OutputTable("vectors"))
 @settings_options(
     SupervectorSettings,
     kernel="kl: paper B's weighted means. gumi: paper A's, which needs second-order statistics.",
@@ -29,7 +29,7 @@ def command(
     """
     if phi and given("relevance") == given("phi"):
         raise click.UsageError("give --relevance or --phi, not both")
-    from lrtools.pipelines.supervectors import adapt
+    from lrtools.stages.supervectors import adapt
 
     if given("relevance") > given("phi"):  # The command line overrides a config file.
         phi = None

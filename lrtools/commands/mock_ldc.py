@@ -29,6 +29,6 @@ def command(corpus: str, folder: str, max_segments: int, seed: int, allow_comman
     Example:
       lrtools mock-ldc --max-segments 4 corpus/ mock
     """
-    from lrtools.pipelines.nist.mock import make_mock_trees
+    from lrtools.nist.mock import make_mock_trees
 
     make_mock_trees(corpus, Path(folder), max_segments, seed, allow_commands)

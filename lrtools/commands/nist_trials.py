@@ -6,7 +6,7 @@ from lrtools.commands.kinds import InputPath, OutputFile
 
 @click.command("nist-trials", cls=Command)
 @click.argument("llrs", type=InputPath)
-@click.argument("trials", type=OutputFile)
+@click.argument("trials", type=OutputFile("trials"))
 @click.option(
     "--format",
     "form",
@@ -21,6 +21,6 @@ def command(llrs: str, trials: str, form: str) -> None:
     Example:
       lrtools nist-trials llrs.tsv trials.txt
     """
-    from lrtools.pipelines.nist.trials import write_trials
+    from lrtools.nist.trials import write_trials
 
     write_trials(llrs, trials, form)

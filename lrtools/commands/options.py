@@ -11,7 +11,9 @@ from click.core import ParameterSource
 from msgspec.inspect import FloatType, IntType, UnionType, type_info
 
 from lrtools.commands.kinds import InputPath, OutputFile
-from lrtools.settings import PhiSettings, Settings, UbmSettings
+from lrtools.settings import Settings
+from lrtools.settings.phi import PhiSettings
+from lrtools.settings.ubm import UbmSettings
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -110,7 +112,9 @@ utt2spk_option = click.option(
 
 
 def report_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    page = click.option("--report", type=OutputFile, help="Write an HTML page with plots.")
+    page = click.option(
+        "--report", type=OutputFile("report"), help="Write an HTML page with plots."
+    )
     plots = click.option(
         "--plot-format",
         type=click.Choice(["png", "pdf"]),

@@ -22,6 +22,6 @@ def command(corpus: str, data_dir: str, seed: int, skip_bad: bool, allow_command
     Example:
       lrtools prepare-data corpus/ data
     """
-    from lrtools.pipelines.corpus import prepare_data
+    from lrtools.stages.data.prepare import prepare_data
 
     click.echo(prepare_data(corpus, data_dir, seed, skip_bad, allow_commands))

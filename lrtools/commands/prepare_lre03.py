@@ -29,6 +29,6 @@ def command(
       lrtools prepare-lre03 --callfriend mock/lre03 --lre03 mock/lre03/LDC2006S31 \\
         --allow-missing data/lre03
     """
-    from lrtools.pipelines.nist.lre03 import prepare_lre03
+    from lrtools.nist.lre03 import prepare_lre03
 
     click.echo(prepare_lre03(callfriend, lre03, data_dir, piece_seconds, allow_missing))

@@ -46,6 +46,6 @@ def command(data_dir: str, **options: Any) -> None:
       lrtools prepare-lre09 --train mock/lre09/cts.tsv --train mock/lre09/voa \\
         --dev mock/lre09/dev.tsv --lre09 mock/lre09/LDC2014S06 --allow-missing data/lre09
     """
-    from lrtools.pipelines.nist.lre09 import prepare_lre09
+    from lrtools.nist.lre09 import prepare_lre09
 
     click.echo(prepare_lre09(data_dir, **options))

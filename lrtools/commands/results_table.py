@@ -28,8 +28,8 @@ def command(
     Example:
       lrtools results-table --key eval.utt2lang raw=eval.tsv calibrated=llrs.tsv
     """
-    from lrtools.formats.display import format_table
-    from lrtools.pipelines.evaluation import read_outcome, results_rows
+    from lrtools.evaluation.of_scores import read_outcome, results_rows
+    from lrtools.report.display import format_table
 
     paths = {system.partition("=")[0]: system.split("=", 1)[-1] for system in systems}
     if len(paths) < len(systems):

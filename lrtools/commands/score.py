@@ -7,7 +7,7 @@ from lrtools.commands.kinds import InputPath, OutputFile, TableName
 @click.command("score", cls=Command)
 @click.argument("svm", type=InputPath)
 @click.argument("vectors", type=TableName)
-@click.argument("scores", type=OutputFile)
+@click.argument("scores", type=OutputFile("scores"))
 def command(svm: str, vectors: str, scores: str) -> None:
     """Score VECTORS for each language of SVM, and write the tab-separated SCORES.
 
@@ -17,6 +17,6 @@ def command(svm: str, vectors: str, scores: str) -> None:
     Example:
       score final.svm vectors.scp scores.tsv
     """
-    from lrtools.pipelines.scoring import score
+    from lrtools.stages.scores import score
 
     score(svm, vectors, scores)

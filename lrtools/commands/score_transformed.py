@@ -8,7 +8,7 @@ from lrtools.commands.kinds import InputPath, OutputFile, TableName
 @click.argument("ubm", type=InputPath)
 @click.argument("folder", type=InputPath, metavar="DIR")
 @click.argument("feats", type=TableName)
-@click.argument("scores", type=OutputFile)
+@click.argument("scores", type=OutputFile("scores"))
 def command(ubm: str, folder: str, feats: str, scores: str) -> None:
     """Score FEATS with each language's own transform and SVM from DIR, and write SCORES.
 
@@ -16,6 +16,6 @@ def command(ubm: str, folder: str, feats: str, scores: str) -> None:
     Example:
       lrtools score-transformed final.ubm transform dev.scp transformed.tsv
     """
-    from lrtools.pipelines.transform.files import score_transformed
+    from lrtools.transform.files import score_transformed
 
     score_transformed(ubm, folder, feats, scores)

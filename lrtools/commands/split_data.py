@@ -4,7 +4,7 @@ import click
 
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputDir
-from lrtools.pipelines.data_dirs import split
+from lrtools.stages.data.directories import split
 
 
 @click.command("split-data", cls=Command)

@@ -11,6 +11,6 @@ from lrtools.commands.base import Command
 @click.argument("language", type=click.IntRange(min=1))
 def command(work: Path, iteration: int, language: int) -> None:
     """Do one ITERATION for one LANGUAGE, counted from 1. `train-feat-transform` launches this."""
-    from lrtools.pipelines.transform.jobs import run_job
+    from lrtools.transform.jobs import run_job
 
     run_job(work, iteration, language - 1)

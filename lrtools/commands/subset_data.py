@@ -5,7 +5,7 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, NameList, OutputDir
 from lrtools.commands.options import seed_option
-from lrtools.pipelines.data_dirs import subset
+from lrtools.stages.data.directories import subset
 
 
 @click.command("subset-data", cls=Command)

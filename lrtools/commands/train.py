@@ -23,7 +23,7 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
 
 @click.command("train", cls=Command)
 @click.argument("corpus", type=InputPath)
-@click.argument("model", type=OutputFile)
+@click.argument("model", type=OutputFile("model"))
 @click.option(
     "--preset",
     default="default",
@@ -72,9 +72,9 @@ def command(corpus: str, model: str, as_json: bool, **options: Any) -> None:
     Example:
       lrtools train corpus/ my.model
     """
-    from lrtools.formats.display import format_json
-    from lrtools.pipelines.training.run import TrainingOptions, train_model
+    from lrtools.report.display import format_json
     from lrtools.report.tables import format_forecast
+    from lrtools.training.run import TrainingOptions, train_model
 
     expected = train_model(corpus, model, TrainingOptions(**options)).expected
     click.echo(format_json(expected) if as_json else format_forecast(expected))

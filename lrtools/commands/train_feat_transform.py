@@ -5,7 +5,7 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputDir, TableName
 from lrtools.commands.options import settings_options
-from lrtools.settings import TransformSettings
+from lrtools.settings.classifier import TransformSettings
 
 
 @click.command("train-feat-transform", cls=Command)
@@ -64,8 +64,8 @@ def command(
       train-feat-transform --dev-feats dev.scp --dev-key dev.utt2lang --max-iters 2 \\
         final.ubm feats.scp data/train/utt2lang transform
     """
-    from lrtools.pipelines.transform.jobs import Plan
-    from lrtools.pipelines.transform.training import train_transforms
+    from lrtools.transform.coordinator import train_transforms
+    from lrtools.transform.jobs import Plan
 
     plan = Plan(ubm, feats, utt2lang, dev_feats, dev_key, settings)
     train_transforms(plan, Path(folder), max_iters, patience, cmd, mem)

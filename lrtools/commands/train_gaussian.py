@@ -3,13 +3,13 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputFile, TableName
 from lrtools.commands.options import settings_options
-from lrtools.settings import GaussianSettings
+from lrtools.settings.classifier import GaussianSettings
 
 
 @click.command("train-gaussian", cls=Command)
 @click.argument("vectors", type=TableName)
 @click.argument("utt2lang", type=InputPath)
-@click.argument("classifier", type=OutputFile)
+@click.argument("classifier", type=OutputFile("classifier"))
 @settings_options(
     GaussianSettings,
     shrinkage="How far the covariance goes towards its diagonal. "
@@ -22,6 +22,6 @@ def command(vectors: str, utt2lang: str, classifier: str, settings: GaussianSett
     Example:
       lrtools train-gaussian ivectors.scp data/train/utt2lang final.gaussian
     """
-    from lrtools.pipelines.classifier import train_classifier
+    from lrtools.stages.classifier import train_classifier
 
     train_classifier(vectors, utt2lang, classifier, settings)

@@ -3,13 +3,13 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputFile, TableName
 from lrtools.commands.options import settings_options
-from lrtools.settings import IvectorSettings
+from lrtools.settings.pooling import IvectorSettings
 
 
 @click.command("train-ivector", cls=Command)
 @click.argument("ubm", type=InputPath)
 @click.argument("stats", type=TableName)
-@click.argument("extractor", type=OutputFile)
+@click.argument("extractor", type=OutputFile("ivector-extractor"))
 @settings_options(
     IvectorSettings,
     dimension="Length of an i-vector.",
@@ -23,6 +23,6 @@ def command(ubm: str, stats: str, extractor: str, settings: IvectorSettings) -> 
     Example:
       lrtools train-ivector --dimension 20 final.ubm stats.scp final.ie
     """
-    from lrtools.pipelines.ivectors import train_extractor
+    from lrtools.stages.ivectors import train_extractor
 
     train_extractor(ubm, stats, extractor, settings)

@@ -3,13 +3,13 @@ import click
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, OutputFile, TableName
 from lrtools.commands.options import settings_options
-from lrtools.settings import SvmSettings
+from lrtools.settings.classifier import SvmSettings
 
 
 @click.command("train-svm", cls=Command)
 @click.argument("vectors", type=TableName)
 @click.argument("utt2lang", type=InputPath)
-@click.argument("svm", type=OutputFile)
+@click.argument("svm", type=OutputFile("classifier"))
 @settings_options(
     SvmSettings,
     cost="Cost of the hinge loss. By default 1 / the mean squared length of the centred vectors.",
@@ -26,6 +26,6 @@ def command(vectors: str, utt2lang: str, svm: str, settings: SvmSettings) -> Non
     Example:
       train-svm vectors.scp data/train/utt2lang final.svm
     """
-    from lrtools.pipelines.classifier import train_classifier
+    from lrtools.stages.classifier import train_classifier
 
     train_classifier(vectors, utt2lang, svm, settings)

@@ -2,7 +2,7 @@ import click
 
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath
-from lrtools.pipelines.data_dirs import validate
+from lrtools.stages.data.directories import validate
 
 
 @click.command("validate-data", cls=Command)

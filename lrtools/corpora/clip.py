@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from lrtools.formats.utterance import Recording, Utterance
+from lrtools.utterance import Recording, Utterance
 
 SPLITS = ("train", "dev", "eval")
 SPLIT_NAMES = {

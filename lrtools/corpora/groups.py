@@ -9,8 +9,8 @@ from functools import cache, partial
 import numpy as np
 
 from lrtools.corpora.clip import Clip
-from lrtools.formats.shell import named_files
-from lrtools.formats.utterance import Recording
+from lrtools.runtime.shell import named_files
+from lrtools.utterance import Recording
 
 _PROBE_BYTES = 4096
 

@@ -13,7 +13,7 @@ from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.data_tables import DataTables, write_data_tables
 from lrtools.formats.files import input_exists
 from lrtools.formats.lists import labels_of, read_labels
-from lrtools.formats.utterance import Recording
+from lrtools.utterance import Recording
 
 
 def read_kaldi(folder: str) -> list[Clip]:

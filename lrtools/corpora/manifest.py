@@ -12,7 +12,7 @@ from lrtools.corpora.clip import SPLIT_NAMES, Clip, make_clip
 from lrtools.errors import LrtoolsError
 from lrtools.formats.data_dir import parse_channel
 from lrtools.formats.lists import read_text
-from lrtools.formats.utterance import Utterance
+from lrtools.utterance import Utterance
 
 log = logging.getLogger(__name__)
 

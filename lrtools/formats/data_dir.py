@@ -10,7 +10,7 @@ from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath, input_exists
 from lrtools.formats.lists import decode_text, parse_list, read_list
 from lrtools.formats.specifier import is_command, open_source
-from lrtools.formats.utterance import Recording, Utterance
+from lrtools.utterance import Recording, Utterance
 
 NUM_JOBS = "num_jobs"
 

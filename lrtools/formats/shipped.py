@@ -10,7 +10,7 @@ import msgspec
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import open_output
 from lrtools.formats.lists import read_text
-from lrtools.settings import Preset
+from lrtools.settings.preset import Preset
 
 _PACKAGE = Path(__file__).parent.parent
 _IN_A_WHEEL = _PACKAGE / "share"

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import is_stream, open_input
-from lrtools.formats.shell import open_command
 from lrtools.runtime.shards import MAX_SHARDS
+from lrtools.runtime.shell import open_command
 
 # Hints about order and caching change nothing here; `p` does not excuse a bad entry either.
 _OPTIONS = {"ark", "scp", "t", "b", "f", "nf", "s", "ns", "cs", "ncs", "o", "no", "p", "np", "bg"}

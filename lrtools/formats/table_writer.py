@@ -10,9 +10,9 @@ from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
 from lrtools.formats.files import open_output, refuse_to_overwrite
 from lrtools.formats.record import Record, open_recorded_output
-from lrtools.formats.shell import open_command
 from lrtools.formats.specifier import is_file, parse_specifier
 from lrtools.formats.table import open_tables
+from lrtools.runtime.shell import open_command
 
 
 @contextmanager

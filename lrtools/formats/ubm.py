@@ -10,7 +10,7 @@ from lrtools.formats import ark
 from lrtools.formats.files import AnyPath, open_input
 from lrtools.formats.model_file import ZIP_MARK, Stored, unpack_model, write_model
 from lrtools.formats.record import Record, digest, open_recorded_output, read_lineage
-from lrtools.gmm.model import Gmm
+from lrtools.vectors.gmm.model import Gmm
 
 KIND = "ubm"
 

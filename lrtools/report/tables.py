@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from lrtools.formats.display import format_table
 from lrtools.metrics.summary import Figures
+from lrtools.report.display import format_table
 
 Rows = list[list[str]]
 

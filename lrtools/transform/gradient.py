@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from lrtools.gmm.model import Gmm
-from lrtools.gmm.posteriors import Aligner
 from lrtools.transform.model import FeatureTransform, as_matrix, surviving
+from lrtools.vectors.gmm.model import Gmm
+from lrtools.vectors.gmm.posteriors import Aligner
 from lrtools.vectors.supervector import MapAdapter
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lrtools.gmm.posteriors import Aligner, Alignment
+from lrtools.vectors.gmm.posteriors import Aligner, Alignment
 
 
 def surviving(alignment: Alignment, threshold: float) -> np.ndarray:

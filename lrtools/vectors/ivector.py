@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrtools.gmm.model import Gmm, split_stats
 from lrtools.runtime.threads import in_batches, ordered_map
-from lrtools.settings import IvectorSettings
+from lrtools.settings.pooling import IvectorSettings
+from lrtools.vectors.gmm.model import Gmm, split_stats
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lrtools.gmm.model import Gmm, split_stats
 from lrtools.runtime.threads import in_batches, ordered_map
-from lrtools.settings import PhiSettings
+from lrtools.settings.phi import PhiSettings
+from lrtools.vectors.gmm.model import Gmm, split_stats
 
 _VALUES_A_BATCH = 1 << 18  # Shorter array operations would not let threads overlap.
 

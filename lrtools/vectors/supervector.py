@@ -4,8 +4,8 @@ from typing import assert_never
 
 import numpy as np
 
-from lrtools.gmm.model import Gmm, split_stats
-from lrtools.settings import SupervectorSettings
+from lrtools.settings.pooling import SupervectorSettings
+from lrtools.vectors.gmm.model import Gmm, split_stats
 
 VARIANCE_FLOOR = 0.01  # Of the UBM's variance
 

@@ -16,9 +16,9 @@ import numpy as np
 import soundfile
 
 import lrtools
+from lrtools.audio.utterances import map_utterances, without_failures
 from lrtools.corpora.layouts import read_corpus
 from lrtools.formats.lists import write_lines
-from lrtools.pipelines.utterances import map_utterances, without_failures
 
 RATE = 8000
 LONG_SECONDS = 45

@@ -14,9 +14,9 @@ import numpy as np
 import lrtools
 from lrtools.formats.lists import write_lines
 from lrtools.formats.model_file import read_model
-from lrtools.pipelines.training.forecast import calibrate_and_forecast
-from lrtools.pipelines.training.rows import Rows
-from lrtools.pipelines.training.subsystem import Trained
+from lrtools.training.forecast import calibrate_and_forecast
+from lrtools.training.rows import Rows
+from lrtools.training.subsystem import Trained
 
 STEPS = {
     "KL supervector, SDC 7-1-3-7, relevance 16": "kl",

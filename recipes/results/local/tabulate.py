@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lrtools.calibration.llr import detection_llrs
+from lrtools.evaluation.of_scores import read_outcome
 from lrtools.formats.lists import read_labels, write_lists
 from lrtools.formats.scores import read_scores
 from lrtools.metrics.summary import summarise
-from lrtools.pipelines.evaluation import read_outcome
 from lrtools.report.tables import HEADINGS, cell
+from lrtools.scores.calibration.llr import detection_llrs
 
 DATA, EXP = map(Path, sys.argv[1:])
 ORDER = [

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from transformers import GenerationConfig, WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-from lrtools.calibration.llr import detection_llrs
+from lrtools.audio.utterances import map_utterances, without_failures
 from lrtools.corpora.kaldi import read_kaldi
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
-from lrtools.pipelines.utterances import map_utterances, without_failures
+from lrtools.scores.calibration.llr import detection_llrs
 
 RATE = 16000
 CODES = {

@@ -1,0 +1,1 @@
+"""Measuring scores or a model against the true languages."""

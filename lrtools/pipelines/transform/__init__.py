@@ -1,1 +1,0 @@
-"""Training and using the feature transforms of paper B."""

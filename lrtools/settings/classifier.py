@@ -1,0 +1,34 @@
+"""Settings of the classifiers."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from lrtools.settings import Positive, Seed, Settings
+
+
+class GaussianSettings(Settings, frozen=True):
+    shrinkage: Annotated[float, Meta(gt=0, le=1)] | None = None
+
+
+class SvmSettings(Settings, frozen=True):
+    cost: Positive | None = None
+    relative_cost: Positive = 1.0
+    solver: Literal["auto", "gram", "liblinear"] = "auto"
+    standardise: bool = False
+    nap: Annotated[int, Meta(ge=0)] = 0
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        if self.nap and self.solver == "liblinear":
+            raise ValueError("nap needs the gram solver")
+
+
+class TransformSettings(Settings, frozen=True):
+    cost: Positive | None = None
+    relevance: Positive = 16.0
+    threshold: Annotated[float, Meta(ge=0, lt=1)] = 0.01
+    first_step: Annotated[float, Meta(gt=0, le=1)] = 0.03
+    context: Annotated[int, Meta(ge=0, le=20)] = 0
+    matrix_penalty: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
+    vector_penalty: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
