@@ -1,9 +1,11 @@
 """A fusion whose scales and offsets follow the seconds of speech."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lrtools.scores.calibration.model import Calibration, knot_weights
 from lrtools.scores.calibration.regression import (
     flat_prior_weights,
     minimise_cross_entropy,
@@ -14,37 +16,42 @@ KNOTS = np.array([0.5, 1.5, 4.0, 10.0, 30.0])  # Seconds of speech
 MIN_TRIALS_A_KNOT = 20
 _SCALE_STIFFNESS = 2.0
 _OFFSET_STIFFNESS = 20.0
-_OFFSET_PENALTY = 1.0
-
-
-def _knot_weights(knots: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """Trials x knots: linear in log seconds between the knots, and level beyond them."""
-    place = np.interp(np.log(np.maximum(seconds, 1e-3)), np.log(knots), np.arange(len(knots)))
-    return np.maximum(1 - np.abs(place[:, None] - np.arange(len(knots))), 0)
 
 
 @dataclass(frozen=True)
 class DurationFusion:
+    """The calibration as models of format version 1 store it."""
+
     knots: np.ndarray
     scales: np.ndarray  # knots x systems
     offsets: np.ndarray  # knots x languages
 
     def log_likelihoods(self, scores: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        """For scores of trials x systems x languages."""
-        weights = _knot_weights(self.knots, seconds)
-        # Less speech than was ever calibrated on earns less confidence.
-        weights *= np.minimum(seconds / self.knots[0], 1)[:, None]
-        return np.einsum("uk,ukl->ul", weights @ self.scales, scores) + weights @ self.offsets
+        names = ("",) * self.offsets.shape[1]
+        calibration = Calibration(names, self.scales, self.offsets, knots=self.knots)
+        return calibration.log_likelihoods(scores, seconds)
 
 
 def fit_duration_fusion(
     scores: np.ndarray, labels: np.ndarray, seconds: np.ndarray
 ) -> DurationFusion:
+    fitted = fit_by_duration(scores, labels, seconds, ("",) * scores.shape[2])
+    assert fitted.knots is not None
+    return DurationFusion(fitted.knots, fitted.scales, fitted.offsets)
+
+
+def fit_by_duration(
+    scores: np.ndarray,
+    labels: np.ndarray,
+    seconds: np.ndarray,
+    languages: Sequence[str],
+    penalty: float = 1.0,
+) -> Calibration:
     """Logistic regression with a flat prior at every duration; neighbouring knots are tied."""
     _, num_systems, num_languages = scores.shape
-    support = _knot_weights(KNOTS, seconds).sum(axis=0)
+    support = knot_weights(KNOTS, seconds).sum(axis=0)
     knots = KNOTS[support >= min(MIN_TRIALS_A_KNOT, support.max())]
-    at_knots, weights = _knot_weights(knots, seconds), flat_prior_weights(labels)
+    at_knots, weights = knot_weights(knots, seconds), flat_prior_weights(labels)
     standard, mean, spread = standardise(scores, weights)
 
     # Some languages have longer clips than others. That is given to the fit, so that it learns
@@ -55,7 +62,7 @@ def fit_duration_fusion(
     steps = np.diff(np.eye(len(knots)), axis=0)
     bending, size = steps.T @ steps, np.eye(len(knots))
     scale_penalty = _SCALE_STIFFNESS * bending + 1e-3 * size
-    offset_penalty = _OFFSET_STIFFNESS * bending + _OFFSET_PENALTY / len(knots) * size
+    offset_penalty = _OFFSET_STIFFNESS * bending + penalty / len(knots) * size
     num_scales = len(knots) * num_systems
 
     def unpack(parameters: np.ndarray) -> list[np.ndarray]:
@@ -77,4 +84,4 @@ def fit_duration_fusion(
     best = minimise_cross_entropy(forward, backward, penalise, start, labels, weights, num_scales)
     scales, offsets = unpack(best)
     scales = scales / spread[:, 0]
-    return DurationFusion(knots, scales, offsets - scales @ mean)
+    return Calibration(tuple(languages), scales, offsets - scales @ mean, knots=knots)
