@@ -8,7 +8,7 @@ from helpers import write_list
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lrtools.corpora.groups import deal
+from lrtools.corpora.groups import stratified_group_split
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.manifest import read_manifest
 from lrtools.errors import LrtoolsError
@@ -173,7 +173,7 @@ def test_unknown_speakers_and_leaks_are_reported(cli, lay_out):
 )
 def test_dealing_never_parts_a_group(clips, seed):
     languages, groups = zip(*clips, strict=True)
-    parts = deal(languages, np.array(groups), [3, 1, 1], seed)
+    parts = stratified_group_split(languages, np.array(groups), [3, 1, 1], seed)
     assert len(set(zip(groups, parts, strict=True))) == len(set(groups))
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lrtools.corpora.clip import Clip, with_unique_keys
-from lrtools.corpora.groups import deal, find_copies, link
+from lrtools.corpora.digests import find_copies
+from lrtools.corpora.groups import connected_groups, stratified_group_split
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.pieces import NOMINAL_SECONDS, cut, excerpt, nominal_duration
 from lrtools.errors import name_some
@@ -53,7 +54,7 @@ def _halve(development: ClipSet, copies: dict[str, str], seed: int) -> dict[str,
     """Fold 1 or 2 for each clip, evenly by language and duration, with no voice in both."""
     clips = development.clips
     cells = [f"{clip.language} {development.groups[clip.key]}" for clip in clips]
-    halves = deal(cells, link(clips, copies), [1, 1], seed).tolist()
+    halves = stratified_group_split(cells, connected_groups(clips, copies), [1, 1], seed).tolist()
     return {clip.key: half + 1 for clip, half in zip(clips, halves, strict=True)}
 
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from lrtools.audio.utterances import try_to_measure, without_failures
 from lrtools.corpora.clip import SPLITS, Clip
-from lrtools.corpora.groups import audio_marks, deal, find_copies, link
+from lrtools.corpora.digests import find_copies
+from lrtools.corpora.groups import connected_groups, origins, stratified_group_split
 from lrtools.corpora.kaldi import write_kaldi
 from lrtools.corpora.layouts import read_corpus
 from lrtools.errors import LrtoolsError, name_some
@@ -35,7 +36,7 @@ def warn_of_leaks(clips: Sequence[Clip], copies: dict[str, str]) -> None:
     for clip in clips:
         if clip.speaker:
             speakers[clip.speaker].add(clip.split)
-        for mark in audio_marks(clip, copies):
+        for mark in origins(clip, copies):
             if (other := first_with.setdefault(mark, clip)).split != clip.split:
                 pairs[f"{other.path} ({other.split}) and {clip.path} ({clip.split})"] = None
     if shared := sorted(speaker for speaker, splits in speakers.items() if len(splits) > 1):
@@ -63,7 +64,9 @@ def with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Cl
             len(free),
         )
     shares = [SPLIT_SHARES[split] for split in splits]
-    parts = deal([clip.language for clip in free], link(free, copies), shares, seed)
+    parts = stratified_group_split(
+        [clip.language for clip in free], connected_groups(free, copies), shares, seed
+    )
     dealt = {clip.key: splits[part] for clip, part in zip(free, parts, strict=True)}
     return [replace(clip, split=dealt.get(clip.key, clip.split)) for clip in clips]
 
