@@ -3,10 +3,13 @@
 import logging
 from itertools import chain
 
-from lrtools.formats.lists import read_languages
+import numpy as np
+
+from lrtools.formats.lists import labels_of, read_languages
 from lrtools.formats.model_file import write_model
 from lrtools.formats.record import Record
 from lrtools.formats.table import Table
+from lrtools.formats.ubm import array_digest
 from lrtools.runtime.progress import progress
 from lrtools.scores.linear import stack_vectors
 from lrtools.scores.training import ClassifierSettings, ClassifierTrainer, choose_solver
@@ -17,9 +20,18 @@ from lrtools.stages.scores import CLASSIFIER_KIND
 log = logging.getLogger(__name__)
 
 
+def classifier_needs(
+    count: int, dimension: int, num_languages: int, num_folds: int, settings: ClassifierSettings
+) -> tuple[float, float]:
+    """Bytes of memory and seconds of CPU time that `train_classifier` needs."""
+    seconds = count**2 * (dimension / 5e10 + num_folds * num_languages / 2e8)
+    return 5 * count * dimension + 13 * count**2, seconds
+
+
 def train_classifier(
-    vectors: str, utt2lang: str, output: str, settings: ClassifierSettings
+    vectors: str, utt2lang: str, output: str, settings: ClassifierSettings, folds: str | None = None
 ) -> None:
+    """With `folds`, also write the classifier that did not see fold F to `output`.F."""
     table, labels = Table(vectors), read_languages(utt2lang)
     entries = progress(table.vectors(), "vectors", table.length)
     first = next(entries)
@@ -34,5 +46,12 @@ def train_classifier(
     log.info(
         "%d vectors of %d values, %d languages; %s", *matrix.shape, len(trainer.languages), method
     )
-    record = Record("train-svm" if is_svm else "train-gaussian", settings, table.lineage)
-    write_model(output, CLASSIFIER_KIND, trainer.fit(), record)
+    classifiers = {output: trainer.fit()}
+    if folds:
+        names = np.array(labels_of(keys, folds))
+        for name in np.unique(names):
+            classifiers[f"{output}.{name}"] = trainer.fit(np.flatnonzero(names != name))
+    for path, classifier in classifiers.items():
+        lineage = table.lineage | {"classifier": array_digest(classifier.biases)}
+        record = Record("train-svm" if is_svm else "train-gaussian", settings, lineage)
+        write_model(path, CLASSIFIER_KIND, classifier, record)

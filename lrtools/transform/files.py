@@ -22,10 +22,8 @@ from lrtools.settings.pooling import SupervectorSettings
 from lrtools.stages.inputs import entry_bytes, features_for, joint_lineage
 from lrtools.stages.scores import CLASSIFIER_KIND
 from lrtools.stages.supervectors import supervector_lineage
-from lrtools.transform.model import FeatureTransform, activations
+from lrtools.transform.model import FeatureTransform, TransformedScorer, TransformedSystem
 from lrtools.vectors.gmm.model import Gmm
-from lrtools.vectors.gmm.posteriors import Aligner
-from lrtools.vectors.supervector import MapAdapter
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +75,10 @@ def write_system(
     write_model(Path(folder, INDEX_NAME), INDEX_KIND, index, record)
 
 
-def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> None:
-    ubm, table = read_ubm(ubm_path), Table(feats)
+def read_system(folder: AnyPath, ubm: Stored[Gmm]) -> Stored[TransformedSystem]:
+    """The system that `train-feat-transform` left in a folder, checked against its index."""
     index = read_model(Path(folder, INDEX_NAME), INDEX_KIND, SystemIndex)
-    lineage = joint_lineage(ubm, index, table) | supervector_lineage(index.model.supervector)
-    lineage["transform"] = digest(*map(str.encode, index.model.transforms.values()))
-    parts = []
+    transforms, classifiers = [], []
     for language, expected in index.model.transforms.items():
         transform = read_transform(_path(folder, language, ".transform"), ubm)
         classifier = read_model(_path(folder, language, ".svm"), CLASSIFIER_KIND, LinearClassifier)
@@ -93,19 +89,35 @@ def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> No
                 f"{transform.name} and {classifier.name} are not the pair that {index.name} lists "
                 f"for {language}; run train-feat-transform again"
             )
-        parts.append((transform.model, classifier.model))
-    aligner, adapter = Aligner(ubm.model), MapAdapter(ubm.model, index.model.supervector)
+        transforms.append(transform.model)
+        classifiers.append(classifier.model)
+    stacked = LinearClassifier(
+        tuple(index.model.transforms),
+        np.concatenate([classifier.weights for classifier in classifiers]),
+        np.concatenate([classifier.biases for classifier in classifiers]),
+    )
+    lineage = joint_lineage(ubm, index) | supervector_lineage(index.model.supervector)
+    lineage["transform"] = digest(*map(str.encode, index.model.transforms.values()))
+    lineage["classifier"] = array_digest(stacked.biases)
+    system = TransformedSystem(index.model.supervector, tuple(transforms), stacked)
+    return Stored(str(folder), system, lineage)
 
-    def of_one(entry: Entry) -> Entry:
+
+def read_kept_iteration(folder: AnyPath) -> int:
+    return read_model(Path(folder, INDEX_NAME), INDEX_KIND, SystemIndex).model.iteration
+
+
+def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> None:
+    ubm, table = read_ubm(ubm_path), Table(feats)
+    system = read_system(folder, ubm)
+    scorer = TransformedScorer(ubm.model, system.model)
+
+    def score_one(entry: Entry) -> Entry:
         key, frames = entry
-        triples = activations(frames, aligner, parts[0][0].threshold)
-        row = []
-        for transform, classifier in parts:
-            stats, _ = aligner.accumulate(transform.apply(frames, triples), second_order=False)
-            row.append(classifier.score(adapter(stats)[None]).item())
-        return key, np.array(row)
+        return key, scorer([frames])[0]
 
-    rows = map_each(of_one, features_for(ubm, table), entry_bytes)
-    record = Record("score-transformed", None, lineage)
-    count = write_scores(output, list(index.model.transforms), rows, record)
-    log.info("%d utterances, %d languages", count, len(parts))
+    record = Record("score-transformed", None, joint_lineage(ubm, system, table))
+    rows = map_each(score_one, features_for(ubm, table), entry_bytes)
+    languages = system.model.classifier.languages
+    count = write_scores(output, languages, rows, record)
+    log.info("%d utterances, %d languages", count, len(languages))

@@ -1,11 +1,16 @@
-"""The transform, and the posteriors h that drive it (paper B eq 7)."""
+"""The transform, and the posteriors h that drive it (Alberti and Bacchiani (2011), eq 7)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from lrtools.scores.linear import LinearClassifier
+from lrtools.settings.pooling import SupervectorSettings
+from lrtools.vectors.gmm.model import Gmm
 from lrtools.vectors.gmm.posteriors import Aligner, Alignment
+from lrtools.vectors.supervector import MapAdapter
 
 
 def surviving(alignment: Alignment, threshold: float) -> np.ndarray:
@@ -52,3 +57,40 @@ class FeatureTransform:
 
     def apply(self, frames: np.ndarray, triples: np.ndarray) -> np.ndarray:
         return frames + self.stacked(triples, len(frames)) @ self.shifts if len(frames) else frames
+
+
+@dataclass(frozen=True)
+class TransformedSystem:
+    """A transform and an SVM per language. Row l of `classifier` goes with `transforms[l]`."""
+
+    supervector: SupervectorSettings
+    transforms: tuple[FeatureTransform, ...]
+    classifier: LinearClassifier
+
+    def __post_init__(self) -> None:
+        if len(self.transforms) != len(self.classifier.languages):
+            raise ValueError("the languages and transforms differ in number")
+
+
+class TransformedScorer:
+    """Scores features with a transformed system and the UBM that it was trained with."""
+
+    def __init__(self, ubm: Gmm, system: TransformedSystem) -> None:
+        self.system = system
+        self.aligner = Aligner(ubm)
+        self.adapter = MapAdapter(ubm, system.supervector)
+
+    def __call__(self, features: Sequence[np.ndarray]) -> np.ndarray:
+        """Utterances x languages. An utterance with no frames scores zero."""
+        transforms, classifier = self.system.transforms, self.system.classifier
+        scores = np.zeros((len(features), len(transforms)))
+        for row, frames in enumerate(features):
+            if not len(frames):
+                continue
+            triples = activations(frames, self.aligner, transforms[0].threshold)
+            for language, transform in enumerate(transforms):
+                moved = transform.apply(frames, triples)
+                stats, _ = self.aligner.accumulate(moved, second_order=False)
+                projection = self.adapter(stats) @ classifier.weights[language]
+                scores[row, language] = projection + classifier.biases[language]
+        return scores
