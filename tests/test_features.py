@@ -25,13 +25,13 @@ def tone(*frequencies):
 
 
 def kept(samples):
-    return Signal(samples.astype(np.float32), 8000).analysis(DEFAULT).kept
+    return Signal(samples.astype(np.float32), 8000, "energy").speech
 
 
 def test_cepstra_agree_with_python_speech_features():
     samples = demo_speech("deu")
     settings = FrontEndSettings(sdc="13-1-3-0", vad=False, cmvn=False, rasta=False)
-    ours = FrontEnd.build(settings)([samples])
+    ours = FrontEnd.build(settings)([samples], "energy")
     theirs = psf.mfcc(
         samples - samples.mean(), 8000, winlen=0.02, numcep=13, nfilt=24, nfft=256, lowfreq=100,
         highfreq=3800, appendEnergy=False, winfunc=np.hamming,
@@ -40,13 +40,21 @@ def test_cepstra_agree_with_python_speech_features():
     assert_allclose(ours, theirs[: len(ours)], atol=2e-3)
 
 
+@pytest.mark.parametrize("rate", [4000, 8000, 11025, 16000, 44100])
+@pytest.mark.parametrize("bands", [8, 24, 32])
+def test_the_filterbank_is_that_of_python_speech_features(rate, bands):
+    ours = FrontEnd.build(FrontEndSettings(sample_rate=rate, num_mel_bins=bands)).filterbank
+    theirs = psf.get_filterbanks(bands, 2 * (len(ours) - 1), rate, 100, rate / 2 - 200)
+    assert np.array_equal(ours, theirs.T.astype(np.float32))
+
+
 @given(st.lists(st.integers(0, 20000), max_size=6))
 def test_blocks_of_any_size_give_the_same_frames(cuts):
     samples = np.tile(np.float32([1, -1, 0.3, -0.3, 0.7, -0.7]), 3400) * np.linspace(
         0.1, 1, 20400, dtype="f4"
     )
-    whole = np.concatenate(list(DEFAULT.energies([samples])))
-    pieces = np.concatenate(list(DEFAULT.energies(np.split(samples, sorted(cuts)))))
+    whole = DEFAULT.energies([samples])
+    pieces = DEFAULT.energies(np.split(samples, sorted(cuts)))
     assert_allclose(pieces[1:], whole[1:], rtol=1e-2, atol=1e-4)
 
 
@@ -82,7 +90,7 @@ def test_trajectories_are_the_dct_of_each_window(rng):
 def test_deltas_do_not_span_the_gaps_between_speech():
     samples = np.concatenate([demo_speech("deu", 1), np.zeros(16000, "f4"), demo_speech("fra", 1)])
     some, every = (
-        FrontEnd.build(FrontEndSettings(vad=vad, cmvn=False, rasta=False))([samples])
+        FrontEnd.build(FrontEndSettings(vad=vad, cmvn=False, rasta=False))([samples], "energy")
         for vad in (True, False)
     )
     assert len(some) < len(every) - 150
@@ -92,11 +100,11 @@ def test_deltas_do_not_span_the_gaps_between_speech():
 @pytest.mark.parametrize("change", [lambda x: 1e-4 * x, lambda x: 32768 * x, lambda x: x + 0.3])
 def test_level_and_offset_change_nothing(change):
     samples = demo_speech("spa")
-    assert_allclose(DEFAULT([change(samples)]), DEFAULT([samples]), atol=2e-3)
+    assert_allclose(DEFAULT([change(samples)], "energy"), DEFAULT([samples], "energy"), atol=2e-3)
 
 
 def test_speech_is_normalised():
-    frames = DEFAULT([demo_speech("spa")])
+    frames = DEFAULT([demo_speech("spa")], "energy")
     assert frames.shape[1] == 56
     assert_allclose([frames.mean(axis=0), frames.std(axis=0) - 1], 0, atol=1e-4)
 

@@ -1,9 +1,10 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.detector import detector_option
 from lrtools.commands.kinds import OutputTable, TableName
 from lrtools.commands.options import channel_option, settings_options, skip_bad_option
-from lrtools.settings.front_end import FrontEndSettings
+from lrtools.settings.front_end import Detector, FrontEndSettings
 
 
 @click.command("compute-sdc", cls=Command)
@@ -24,10 +25,16 @@ from lrtools.settings.front_end import FrontEndSettings
     low_freq="The filterbank's lower edge in Hz.",
     high_freq="Its upper edge in Hz; if 0 or less, relative to half the sample rate.",
 )
+@detector_option
 @channel_option
 @skip_bad_option
 def command(
-    wavs: str, feats: str, settings: FrontEndSettings, channel: int | None, skip_bad: bool
+    wavs: str,
+    feats: str,
+    settings: FrontEndSettings,
+    detector: Detector,
+    channel: int | None,
+    skip_bad: bool,
 ) -> None:
     """Compute cepstra and shifted deltas of the speech in WAVS, and write the table FEATS.
 
@@ -40,4 +47,4 @@ def command(
     """
     from lrtools.stages.features import compute_features
 
-    compute_features(wavs, feats, settings, channel, skip_bad)
+    compute_features(wavs, feats, settings, detector, channel, skip_bad)

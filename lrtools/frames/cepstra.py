@@ -1,6 +1,6 @@
 """Mel energies, cepstra and RASTA, in float32."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -14,6 +14,7 @@ LIFTER = 22
 RASTA_POLE = 0.98
 FLOOR_BELOW_PEAK = 1e-9  # Relative, so that digital silence looks the same at any level
 _FRAMES_IN_CACHE = 256
+_TELEPHONE_TOP = 3800
 
 
 def frame_sizes(settings: FrontEndSettings) -> tuple[int, int, int]:
@@ -22,20 +23,29 @@ def frame_sizes(settings: FrontEndSettings) -> tuple[int, int, int]:
     return length, round(settings.sample_rate / FRAMES_PER_SECOND), 1 << (length - 1).bit_length()
 
 
+@cache
 def mel_filterbank(settings: FrontEndSettings) -> np.ndarray:
-    """FFT bins x mel bands."""
-    from python_speech_features import get_filterbanks
-
+    """FFT bins x mel bands: triangles whose corners lie on bins, as in python_speech_features."""
     fft_size = frame_sizes(settings)[2]
-    filters = get_filterbanks(
-        settings.num_mel_bins, fft_size, settings.sample_rate, settings.low_freq, settings.top_freq
-    )
-    if not filters.any(axis=1).all():
+    lowest, highest = 2595 * np.log10(1 + np.array([settings.low_freq, settings.top_freq]) / 700)
+    hertz = 700 * (10 ** (np.linspace(lowest, highest, settings.num_mel_bins + 2) / 2595) - 1)
+    corners = np.floor((fft_size + 1) * hertz / settings.sample_rate)
+    left, centre, right = corners[:-2], corners[1:-1], corners[2:]
+    bins = np.arange(fft_size // 2 + 1)[:, None]
+    rising = (bins - left) / np.maximum(centre - left, 1)
+    falling = (right - bins) / np.maximum(right - centre, 1)
+    filters = np.where(bins < centre, rising, falling).clip(min=0)
+    if not filters.any(axis=0).all():
         raise LrtoolsError(
             f"{settings.num_mel_bins} mel bins leave some empty in a {fft_size}-point FFT; "
             "lower --num-mel-bins or raise --frame-length"
         )
-    return np.ascontiguousarray(filters.T, np.float32)
+    return filters.astype(np.float32)
+
+
+def telephone_band(rate: int) -> FrontEndSettings:
+    """The analysis in which speech is detected, for audio at any rate."""
+    return FrontEndSettings(sample_rate=rate, high_freq=min(_TELEPHONE_TOP, rate / 2))
 
 
 @cache
@@ -43,34 +53,49 @@ def _hamming(length: int) -> np.ndarray:
     return np.hamming(length).astype(np.float32)
 
 
-def mel_energies(
-    blocks: Iterable[np.ndarray], settings: FrontEndSettings, filterbank: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Blocks of frames x mel bands. Only whole frames count, as in Kaldi."""
-    length, shift, fft_size = frame_sizes(settings)
-    window = _hamming(length)
-    padded = np.zeros((_FRAMES_IN_CACHE, fft_size), np.float32)
-    paired_filters = filterbank.repeat(2, axis=0)  # Sums the squared real and imaginary parts
-    pending = np.zeros(0, np.float32)  # Emphasised samples from the next frame's start on
-    total, count, last = 0.0, 0, None
-    for block in filter(len, blocks):
-        total, count = total + float(block.sum()), count + len(block)
-        offset = total / count
-        joined = np.empty(len(pending) + len(block), np.float32)
-        joined[: len(pending)], new = pending, joined[len(pending) :]
-        np.multiply(block[:-1], -PRE_EMPHASIS, out=new[1:])
-        new[0], last = -PRE_EMPHASIS * (offset if last is None else last), block[-1]
-        new += block
-        new -= (1 - PRE_EMPHASIS) * offset  # What is left of a DC offset
-        shape = max(0, 1 + (len(joined) - length) // shift), length
-        frames = np.ndarray(shape, np.float32, joined, strides=(4 * shift, 4))
-        for first in range(0, len(frames), _FRAMES_IN_CACHE):
+class MelStream:
+    """Turns blocks of samples into mel energies. Only whole frames count, as in Kaldi."""
+
+    def __init__(self, settings: FrontEndSettings, filterbank: np.ndarray) -> None:
+        self._length, self._shift, fft_size = frame_sizes(settings)
+        self._padded = np.zeros((_FRAMES_IN_CACHE, fft_size), np.float32)
+        # One row for the squared real part of each bin, and one for the imaginary part
+        self._paired_filters = filterbank.repeat(2, axis=0)
+        self._pending = np.zeros(0, np.float32)  # Emphasised samples from the next frame's start
+        self._sum, self._count = 0.0, 0
+        self._last_sample: float | None = None
+
+    def _emphasise(self, block: np.ndarray, out: np.ndarray) -> None:
+        """Pre-emphasis, less the DC offset, which is the mean of all the samples so far."""
+        self._sum += float(block.sum())
+        self._count += len(block)
+        offset = self._sum / self._count
+        previous = offset if self._last_sample is None else self._last_sample
+        self._last_sample = block[-1]
+        out[0] = -PRE_EMPHASIS * previous
+        np.multiply(block[:-1], -PRE_EMPHASIS, out=out[1:])
+        out += block
+        out -= (1 - PRE_EMPHASIS) * offset
+
+    def feed(self, block: np.ndarray) -> Iterator[np.ndarray]:
+        """The frames that this block completes, as arrays of frames x mel bands."""
+        if not len(block):
+            return
+        length, shift = self._length, self._shift
+        samples = np.empty(len(self._pending) + len(block), np.float32)
+        samples[: len(self._pending)] = self._pending
+        self._emphasise(block, samples[len(self._pending) :])
+        num_frames = max(0, 1 + (len(samples) - length) // shift)
+        strides = shift * samples.itemsize, samples.itemsize
+        frames = np.ndarray((num_frames, length), np.float32, samples, strides=strides)
+        self._pending = samples[num_frames * shift :]
+        for first in range(0, num_frames, _FRAMES_IN_CACHE):
             some = frames[first : first + _FRAMES_IN_CACHE]
-            np.multiply(some, window, out=padded[: len(some), :length])
+            padded = self._padded[: len(some)]
+            np.multiply(some, _hamming(length), out=padded[:, :length])
             # With the default norm, NumPy would compute this in float64, four times as slowly.
-            spectrum = np.fft.rfft(padded[: len(some)], norm="ortho").view(np.float32)
-            yield np.square(spectrum, out=spectrum) @ paired_filters
-        pending = joined[len(frames) * shift :]
+            spectrum = np.fft.rfft(padded, norm="ortho").view(np.float32)
+            yield np.square(spectrum, out=spectrum) @ self._paired_filters
 
 
 @cache

@@ -1,26 +1,31 @@
 """The whole front end: samples in, normalised speech frames out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import soxr
 
 from lrtools.frames import pitch
 from lrtools.frames.cepstra import (
+    MelStream,
     cepstra,
     cosine_basis,
     frame_sizes,
-    mel_energies,
     mel_filterbank,
     rasta,
+    telephone_band,
 )
 from lrtools.frames.deltas import shifted_deltas, trajectories
-from lrtools.frames.vad.energy import speech_frames
-from lrtools.settings.front_end import FrontEndSettings
+from lrtools.frames.vad.detection import find_speech, run_network
+from lrtools.settings.front_end import Detector, FrontEndSettings
 
 MIN_DEVIATION = 1e-3  # Keeps the rounding noise of a constant column from being blown up
-_SPEECH_BAND_TOP = 3800
+
+
+def join_blocks(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.float32), *blocks])
 
 
 def normalise(frames: np.ndarray) -> np.ndarray:
@@ -29,6 +34,12 @@ def normalise(frames: np.ndarray) -> np.ndarray:
     deviations = np.sqrt(np.einsum("td,td->d", frames, frames) / len(frames))
     frames *= 1 / np.maximum(deviations, MIN_DEVIATION)
     return frames
+
+
+def analysis_key(settings: FrontEndSettings) -> tuple[float, ...]:
+    """Settings that agree on this give the same mel energies."""
+    bands = settings.num_mel_bins, settings.low_freq, settings.top_freq
+    return settings.sample_rate, settings.frame_length, *bands
 
 
 @dataclass(frozen=True)
@@ -40,7 +51,7 @@ class Analysis:
 @dataclass(frozen=True)
 class FrontEnd:
     settings: FrontEndSettings
-    filterbank: np.ndarray  # Stored with a model, which then need not import what computes it
+    filterbank: np.ndarray  # FFT bins x mel bands
 
     def __post_init__(self) -> None:
         *_, fft_size = frame_sizes(self.settings)
@@ -53,23 +64,19 @@ class FrontEnd:
 
     @classmethod
     def detector(cls, rate: int) -> "FrontEnd":
-        """One that finds speech in the telephone band of audio at any rate."""
-        top = min(_SPEECH_BAND_TOP, rate / 2)
-        return cls.build(FrontEndSettings(sample_rate=rate, high_freq=top))
+        return cls.build(telephone_band(rate))
 
-    @property
-    def analysis_key(self) -> tuple[float, ...]:
-        """Front ends that agree on this can share an `Analysis`."""
-        s = self.settings
-        return s.sample_rate, s.frame_length, s.num_mel_bins, s.low_freq, s.top_freq, s.vad
+    def energies(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        """Frames x mel bands."""
+        stream = MelStream(self.settings, self.filterbank)
+        parts = [part for block in blocks for part in stream.feed(block)]
+        return np.concatenate([self.filterbank[:0], *parts])
 
-    def energies(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        return mel_energies(blocks, self.settings, self.filterbank)
-
-    def analyse(self, energy_blocks: Iterable[np.ndarray]) -> Analysis:
-        energies = np.concatenate([self.filterbank[:0], *energy_blocks])
-        detect = self.settings.vad and len(energies)
-        return Analysis(energies, speech_frames(energies) if detect else np.arange(len(energies)))
+    def analyse(self, energies: np.ndarray, passed: np.ndarray | None) -> Analysis:
+        """`passed` tells for each frame whether the network took it for speech."""
+        if not self.settings.vad:
+            return Analysis(energies, np.arange(len(energies)))
+        return Analysis(energies, find_speech(energies, passed))
 
     def frames(self, analysis: Analysis, prosody: np.ndarray | None = None) -> np.ndarray:
         """Features of the kept frames. Deltas are taken first, so that none spans a gap."""
@@ -88,11 +95,16 @@ class FrontEnd:
             features = shifted_deltas(statics, spread, step, num_blocks, kept)
         return normalise(features) if settings.cmvn else features
 
-    def __call__(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        """Streams the samples, unless pitch or other speeds need them all."""
-        if self.settings.pitch or self.settings.speed_spread:
-            return Signal.of(blocks, self.settings.sample_rate).features(self)
-        return self.frames(self.analyse(self.energies(blocks)))
+    def __call__(self, blocks: Iterable[np.ndarray], detector: Detector) -> np.ndarray:
+        """Features of a recording. Its samples are kept only if a second analysis needs them."""
+        settings, rate = self.settings, self.settings.sample_rate
+        needs_network = settings.vad and detector == "trained"
+        fits_network = analysis_key(settings) == analysis_key(telephone_band(rate))
+        if settings.pitch or settings.speed_spread or (needs_network and not fits_network):
+            return Signal.of(blocks, rate, detector).features(self)
+        energies = self.energies(blocks)
+        passed = run_network(energies, rate) if needs_network else None
+        return self.frames(self.analyse(energies, passed))
 
 
 @dataclass
@@ -101,42 +113,80 @@ class Signal:
 
     samples: np.ndarray
     rate: int
-    analyses: dict[tuple[float, ...], Analysis] = field(default_factory=dict)
+    detector: Detector = "energy"
+    passed: np.ndarray | None = None  # The network's verdict on each frame, once it is known
+    _energies: dict[tuple[float, ...], np.ndarray] = field(default_factory=dict)
+    _analyses: dict[tuple[float, ...], Analysis] = field(default_factory=dict)
     _prosody: dict[int, np.ndarray] = field(default_factory=dict)
     _at_speed: dict[float, "Signal"] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, blocks: Iterable[np.ndarray], rate: int) -> "Signal":
-        return cls(np.concatenate([np.zeros(0, np.float32), *blocks]), rate)
+    def of(cls, blocks: Iterable[np.ndarray], rate: int, detector: Detector = "energy") -> "Signal":
+        return cls(join_blocks(blocks), rate, detector)
+
+    @classmethod
+    def analysed(
+        cls, samples: np.ndarray, rate: int, analysis: Analysis, passed: np.ndarray | None
+    ) -> "Signal":
+        """A signal whose speech has already been found, in its telephone band."""
+        signal = cls(samples, rate, "energy" if passed is None else "trained", passed)
+        signal._analyses[analysis_key(telephone_band(rate))] = analysis
+        return signal
+
+    @cached_property
+    def speech(self) -> np.ndarray:
+        """The numbers of the 10 ms frames that hold speech."""
+        return self.analysis(FrontEnd.build(telephone_band(self.rate))).kept
 
     def at(self, rate: int) -> np.ndarray:
         return self.samples if rate == self.rate else soxr.resample(self.samples, self.rate, rate)
 
     def analysis(self, front_end: FrontEnd) -> Analysis:
-        if (key := front_end.analysis_key) not in self.analyses:
-            samples = self.at(front_end.settings.sample_rate)
-            self.analyses[key] = front_end.analyse(front_end.energies([samples]))
-        return self.analyses[key]
+        if not front_end.settings.vad:
+            return front_end.analyse(self._mel_energies(front_end), None)
+        key = analysis_key(front_end.settings)
+        if key not in self._analyses:
+            energies = self._mel_energies(front_end)
+            self._analyses[key] = front_end.analyse(energies, self._verdicts(len(energies)))
+        return self._analyses[key]
 
     def features(self, front_end: FrontEnd) -> np.ndarray:
         frames, spread = self._own_features(front_end), front_end.settings.speed_spread
         if not spread or not len(frames):
             return frames
         # Other speeds stand for other vocal tracts, so the pooled frames depend less on the voice.
-        speeds = 1 - spread, 1 + spread
-        more = [self._played_at(speed)._own_features(front_end) for speed in speeds]
+        others = [self._played_at(speed) for speed in (1 - spread, 1 + spread)]
+        more = [other._own_features(front_end) for other in others]
         return np.concatenate([frames, *filter(len, more)])
+
+    def _mel_energies(self, front_end: FrontEnd) -> np.ndarray:
+        key = analysis_key(front_end.settings)
+        if key not in self._energies:
+            self._energies[key] = front_end.energies([self.at(front_end.settings.sample_rate)])
+        return self._energies[key]
+
+    def _verdicts(self, num_frames: int) -> np.ndarray | None:
+        """`passed`, stretched to the frames of an analysis at another rate or speed."""
+        if self.detector == "energy":
+            return None
+        if self.passed is None:
+            band = FrontEnd.build(telephone_band(self.rate))
+            self.passed = run_network(self._mel_energies(band), self.rate)
+        if not len(self.passed):
+            return np.zeros(num_frames, bool)
+        return self.passed[np.arange(num_frames) * len(self.passed) // max(num_frames, 1)]
 
     def _played_at(self, speed: float) -> "Signal":
         if speed not in self._at_speed:
             changed = soxr.resample(self.samples, self.rate * speed, self.rate)
-            self._at_speed[speed] = Signal(changed, self.rate)
+            self._at_speed[speed] = Signal(changed, self.rate, self.detector, self.passed)
         return self._at_speed[speed]
 
     def _own_features(self, front_end: FrontEnd) -> np.ndarray:
         analysis = self.analysis(front_end)
         if not front_end.settings.pitch or not len(analysis.kept):
             return front_end.frames(analysis)
-        if (count := len(analysis.energies)) not in self._prosody:
-            self._prosody[count] = pitch.track_pitch(self.at(pitch.RATE), count)
-        return front_end.frames(analysis, self._prosody[count])
+        num_frames = len(analysis.energies)
+        if num_frames not in self._prosody:
+            self._prosody[num_frames] = pitch.track_pitch(self.at(pitch.RATE), num_frames)
+        return front_end.frames(analysis, self._prosody[num_frames])

@@ -1,11 +1,14 @@
 """Settings of the cepstral front end."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from lrtools.settings import Settings
+
+Detector = Literal["trained", "energy"]
+"""The trained network followed by the energy rule, or the energy rule alone."""
 
 
 class FrontEndSettings(Settings, frozen=True):

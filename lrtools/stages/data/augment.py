@@ -13,7 +13,7 @@ from lrtools.corpora.clip import Clip
 from lrtools.corpora.kaldi import read_kaldi, write_kaldi
 from lrtools.formats.files import refuse_to_overwrite
 from lrtools.formats.record import digest
-from lrtools.frames.front_end import Signal
+from lrtools.frames.front_end import join_blocks
 from lrtools.utterance import Recording, Utterance
 
 
@@ -26,7 +26,7 @@ def augment_data(
     clips = {clip.key: clip for clip in read_kaldi(data_dir)}
 
     def copies_of(utterance: Utterance, blocks: Iterator[np.ndarray]) -> list[tuple[Clip, float]]:
-        samples, clip, copies = Signal.of(blocks, rate).samples, clips[utterance.key], []
+        samples, clip, copies = join_blocks(blocks), clips[utterance.key], []
         for spec in specs:
             key = f"{clip.key}-{spec}"
             name = digest(key.encode())  # A key is no file name.

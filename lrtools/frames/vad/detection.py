@@ -1,0 +1,50 @@
+"""The detector as a whole: the trained network, if it is chosen, and then the energy rule."""
+
+import numpy as np
+
+from lrtools.frames.vad import energy
+from lrtools.frames.vad.sliding import Sliding
+from lrtools.settings.front_end import Detector
+
+
+def _sliding_levels() -> Sliding:
+    return Sliding(energy.active_levels, np.float32, energy.REACH, energy.REACH)
+
+
+def _sliding_network(rate: int) -> Sliding:
+    return Sliding(lambda energies: np.ones(len(energies), bool), bool, 0, 0)
+
+
+def run_network(energies: np.ndarray, rate: int) -> np.ndarray:
+    """Whether the network takes each frame for speech, given the telephone band's energies."""
+    verdicts = _sliding_network(rate)
+    verdicts.feed(energies)
+    return verdicts.values()
+
+
+def find_speech(energies: np.ndarray, passed: np.ndarray | None) -> np.ndarray:
+    """The numbers of the speech frames, among those that the network passed if it was run."""
+    levels = _sliding_levels()
+    levels.feed(energies)
+    return energy.speech_frames(levels.values(), passed)
+
+
+class SpeechTracker:
+    """The same on a stream of the telephone band's energies. It keeps five bytes per frame."""
+
+    def __init__(self, rate: int, detector: Detector) -> None:
+        self._levels = _sliding_levels()
+        self._verdicts = _sliding_network(rate) if detector == "trained" else None
+
+    def feed(self, energies: np.ndarray) -> None:
+        self._levels.feed(energies)
+        if self._verdicts:
+            self._verdicts.feed(energies)
+
+    def passed(self, first: int = 0) -> np.ndarray | None:
+        """The network's verdicts from frame `first` on, if there is a network."""
+        return self._verdicts.values(first) if self._verdicts else None
+
+    def speech(self, first: int = 0) -> np.ndarray:
+        """The numbers of the speech frames from `first` on. Earlier frames cost nothing."""
+        return first + energy.speech_frames(self._levels.values(first), self.passed(first))
