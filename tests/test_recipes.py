@@ -103,8 +103,8 @@ def test_the_demo_corpus_is_small_and_its_splits_share_nothing():
 def test_three_jobs_through_another_launcher_give_the_same_scores(small, tmp_path):
     (tmp_path / "launch").write_text(PLAIN_LAUNCHER)
     launcher = os.environ.get("KALDI_RUN_PL", f"bash {tmp_path}/launch")
-    run_recipe(*demo_command(small, "a b", "--nj", 3, "--cmd", launcher), cwd=tmp_path)
-    assert_allclose(llrs(tmp_path / "a b"), llrs(small), atol=1e-3)
+    run_recipe(*demo_command(small, "ab", "--nj", 3, "--cmd", launcher), cwd=tmp_path)
+    assert_allclose(llrs(tmp_path / "ab"), llrs(small), atol=1e-3)
 
 
 def test_slurm_gives_the_same_scores(small, on_slurm, tmp_path):

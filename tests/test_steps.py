@@ -53,7 +53,8 @@ def test_an_edited_kernel_makes_new_vectors_and_other_code_does_not(redone, tmp_
     env = os.environ | {"PYTHONPATH": str(code.parent)}
     assert redone(env=env) == "123"
     before = (tmp_path / "v.1.ark").read_bytes()
-    os.utime(code / "features/pitch.py")
+    for other in ("frames/pitch.py", "report/plots.py"):
+        (code / other).write_text((code / other).read_text() + "# Edited")
     assert redone(env=env) == ""
     kernel = code / "vectors/supervector.py"
     kernel.write_text(

@@ -62,7 +62,11 @@ SECTIONS = {
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
 # What recipes and other commands call; not listed
-PLUMBING = {"cores", "lock", "setting", "task", "step-feat-transform"}
+PLUMBING = {"cores", "lock", "setting", "job", "step-feat-transform"}
+
+
+def module_of(name: str) -> str:
+    return f"{__name__}.{name.replace('-', '_')}"
 
 
 class LazyGroup(click.Group):
@@ -72,7 +76,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in SUMMARIES and name not in PLUMBING:
             return None
-        return import_module(f"{__name__}.{name.replace('-', '_')}").command
+        return import_module(module_of(name)).command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, summaries in SECTIONS.items():

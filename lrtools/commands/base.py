@@ -4,12 +4,15 @@ import logging
 import os
 import signal
 import sys
+from contextlib import AbstractContextManager
 from typing import Any
 
 import click
 
-from lrtools.commands.config import expand_booleans, load_config
+from lrtools.commands.config import CONFIG_FILES, load_config, take_booleans
+from lrtools.commands.kinds import InputPath, OutputFile, OutputTable
 from lrtools.errors import LrtoolsError
+from lrtools.formats.files import claim_outputs
 from lrtools.runtime.memory import collect_garbage_rarely, keep_freed_memory
 from lrtools.runtime.processes import allow_forking
 from lrtools.runtime.threads import set_num_threads, usable_cores
@@ -44,6 +47,19 @@ def _start_logging(command_name: str, quiet: bool) -> None:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
+def _claim_outputs(ctx: click.Context) -> AbstractContextManager[None]:
+    """Every path among the arguments is an input or an output; its type says which."""
+    outputs: list[tuple[str, str | None]] = []
+    inputs = list(ctx.meta.get(CONFIG_FILES, ()))
+    for param in ctx.command.params:
+        value = ctx.params.get(param.name or "")
+        if value and isinstance(param.type, OutputFile | OutputTable):
+            outputs += [(path, param.type.kind) for path in param.type.files(value)]
+        elif value and param.type is InputPath:
+            inputs += value if isinstance(value, tuple) else [value]
+    return claim_outputs(outputs, inputs)
+
+
 class Command(click.Command):
     """Use as `@click.command(NAME, cls=Command)`."""
 
@@ -76,9 +92,10 @@ class Command(click.Command):
         self.params += self._shared
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if ctx.allow_interspersed_args:
-            args = expand_booleans(self, args)
-        return super().parse_args(ctx, args)
+        args, switched_off = take_booleans(self, args)
+        remaining = super().parse_args(ctx, args)
+        ctx.params.update(dict.fromkeys(switched_off, False))
+        return remaining
 
     def invoke(self, ctx: click.Context) -> Any:
         shared = {option.name: ctx.params.pop(option.name or "", None) for option in self._shared}
@@ -92,7 +109,8 @@ class Command(click.Command):
             if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup
                 signal.signal(stop, _exit_on_signal)
         try:
-            return super().invoke(ctx)
+            with _claim_outputs(ctx):
+                return super().invoke(ctx)
         except LrtoolsError as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:

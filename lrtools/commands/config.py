@@ -7,6 +7,8 @@ import click
 
 from lrtools.errors import LrtoolsError
 
+CONFIG_FILES = "lrtools.config_files"  # Where the context remembers them
+
 
 def options_by_flag(params: list[click.Parameter]) -> dict[str, click.Option]:
     options = (param for param in params if isinstance(param, click.Option))
@@ -17,18 +19,28 @@ def _flag_value(option: click.Option, name: str, text: str) -> bool:
     return click.BOOL.convert(text, option, None) != (name in option.secondary_opts)
 
 
-def expand_booleans(command: click.Command, arguments: list[str]) -> list[str]:
-    """Rewrite `--vad=false` as `--no-vad`."""
+def take_booleans(command: click.Command, arguments: list[str]) -> tuple[list[str], set[str]]:
+    """Rewrite `--vad=false` as `--no-vad`.
+
+    A flag with no negative spelling is left out, and its name is returned, so that the caller can
+    switch it off whatever a config file says.
+    """
     options = options_by_flag(command.params)
-    expanded = []
+    rewritten, switched_off = [], set()
     for argument in arguments:
-        name, equals, text = argument.partition("=")
-        if equals and (option := options.get(name)) and option.is_flag:
-            spellings = option.opts if _flag_value(option, name, text) else option.secondary_opts
-            expanded += spellings[:1]  # A flag with no negative form is left out.
+        flag, equals, text = argument.partition("=")
+        option = options.get(flag)
+        if not option or not option.is_flag or not option.name:
+            rewritten.append(argument)
+            continue
+        switched_off.discard(option.name)  # The last one counts.
+        if _flag_value(option, flag, text if equals else "true"):
+            rewritten.append(option.opts[0])
+        elif option.secondary_opts:
+            rewritten.append(option.secondary_opts[0])
         else:
-            expanded.append(argument)
-    return expanded
+            switched_off.add(option.name)
+    return rewritten, switched_off
 
 
 def _parse_line(context: click.Context, line: str) -> tuple[str, object]:
@@ -52,6 +64,7 @@ def _parse_line(context: click.Context, line: str) -> tuple[str, object]:
 
 def load_config(context: click.Context, _: click.Parameter | None, paths: tuple[str, ...]) -> None:
     """Make the files' values the command's defaults."""
+    context.meta[CONFIG_FILES] = paths
     for path in paths:
         from lrtools.formats.lists import numbered_lines, read_text
 

@@ -30,7 +30,7 @@ from lrtools.commands.options import (
     "--compare", type=InputPath, metavar="MODEL", help="A second model, to compare in pairs."
 )
 @click.option(
-    "--llrs", type=OutputFile("llrs"), help="Also write the closed-set LLRs to this file."
+    "--llrs", type=OutputFile("scores"), help="Also write the closed-set LLRs to this file."
 )
 @json_option
 @report_options

@@ -26,6 +26,9 @@ class OutputFile(_OutputPath):
         super().__init__(dir_okay=False, allow_dash=True, readable=False)
         self.kind = kind
 
+    def files(self, value: str) -> list[str]:
+        return [value]
+
 
 class OutputTable(click.Path):
     """A Kaldi specifier to write, which may replace only a table of the same kind."""
@@ -33,6 +36,11 @@ class OutputTable(click.Path):
     def __init__(self, kind: str) -> None:
         super().__init__(allow_dash=True, readable=False)
         self.kind = kind
+
+    def files(self, specifier: str) -> list[str]:
+        from lrtools.formats.table_writer import output_files
+
+        return [name for name in output_files(specifier) if name and not name.startswith("|")]
 
 
 class _NameList(click.ParamType):

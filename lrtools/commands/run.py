@@ -4,7 +4,7 @@ import click
 
 from lrtools.commands.job_form import JobCommand, memory_option, threads_option
 from lrtools.jobs.array import JobArray, Resources
-from lrtools.jobs.launch import launch
+from lrtools.jobs.back_ends import launch
 
 
 @click.command("run", cls=JobCommand)

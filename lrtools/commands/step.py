@@ -1,9 +1,19 @@
+import shlex
+
 import click
 
+from lrtools.commands import main, module_of
 from lrtools.commands.job_form import JobCommand, memory_option, threads_option
-from lrtools.commands.task import run_here
 from lrtools.jobs.array import JobArray
-from lrtools.jobs.step import run_step, run_step_here
+from lrtools.jobs.step import run_calls
+from lrtools.jobs.task import Call
+
+
+def run_command(words: list[str]) -> None:
+    if click.get_current_context().info_name == "job":  # Its log should say what it ran.
+        click.echo(f"# lrtools {shlex.join(words)}", err=True)
+    if status := main.main(words, "lrtools", standalone_mode=False):
+        raise SystemExit(status)
 
 
 @click.command("step", cls=JobCommand)
@@ -32,7 +42,6 @@ def command(
     """
     if other_options:
         raise click.UsageError(f"no such option: {other_options[0]}; give a launcher's in --cmd")
-    if cmd:
-        run_step(array, words, cmd, mem, num_threads)
-    else:
-        run_step_here(array, words, run_here)
+    lines = [[array.fill(word, number) for word in words] for number in array.numbers]
+    calls = [Call.of(run_command, line, code=module_of(words[0])) for line in lines]
+    run_calls(words[0], array, calls, cmd, mem, num_threads)

@@ -1,16 +1,18 @@
 """The one reader and the one writer of files. An output appears whole or not at all."""
 
+import fcntl
 import os
 import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from lrtools.errors import LrtoolsError
+from lrtools.formats.file_kinds import refuse_other_kind
 from lrtools.runtime import ledger
 
 AnyPath = str | os.PathLike[str]
@@ -23,6 +25,7 @@ def open_input(path: AnyPath) -> BinaryIO:
         ledger.note_input(path)
     elif path != os.devnull:
         ledger.note_uncheckable()
+        ledger.refuse_if_replaced(sys.stdin.fileno() if path == STANDARD_STREAM else path)
     if path == STANDARD_STREAM:
         return open(sys.stdin.fileno(), "rb", closefd=False)
     try:
@@ -53,15 +56,61 @@ def refuse_to_overwrite(inputs: Iterable[AnyPath], outputs: Iterable[AnyPath]) -
         raise LrtoolsError(f"{clash} is an input, and would be overwritten; name another output")
 
 
+@contextmanager
+def claim_outputs(
+    outputs: Iterable[tuple[AnyPath, str | None]], inputs: Iterable[AnyPath] = ()
+) -> Iterator[None]:
+    """Refuse, before the work, outputs that would replace an input or a file of another kind.
+
+    Each output comes with its kind, or with None if the caller checks that itself. Inputs that are
+    not listed here are refused when they are opened within the block.
+    """
+    files = [(path, kind) for path, kind in outputs if not is_stream(path)]
+    places = [os.path.realpath(path) for path, _ in files]
+    for (path, _), place in zip(files, places, strict=True):
+        if places.count(place) > 1:
+            raise LrtoolsError(f"{path} is named for two outputs; give each its own name")
+    with ledger.replacing(places):
+        for path in inputs:
+            ledger.refuse_if_replaced(path)
+        for path, kind in files:
+            if kind:
+                refuse_other_kind(path, kind)
+        yield
+
+
 @cache
 def _partial_files(folder: Path) -> list[Path]:
-    """What killed writers had left when this process first wrote there; a folder may be huge."""
+    """The unfinished outputs in a folder. It is listed only once, since it may be huge."""
     return list(folder.glob(".*.????????.partial"))
 
 
+def _remove_abandoned(target: Path) -> None:
+    """Remove what killed writers of `target` left. A living writer holds a lock on its file."""
+    for partial in _partial_files(target.parent):
+        if partial.name.rsplit(".", 2)[0] == f".{target.name}":
+            with suppress(OSError), open(partial, "r+b") as stream:
+                fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                partial.unlink()
+
+
+def _open_partial(target: Path) -> BinaryIO:
+    while True:
+        partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
+        stream = open(partial, "xb")  # noqa: SIM115
+        with suppress(OSError):  # Some file systems have no locks.
+            fcntl.flock(stream, fcntl.LOCK_EX)
+        if partial.exists():  # Another writer may have removed it before it was locked.
+            return stream
+        stream.close()
+
+
 @contextmanager
-def open_output(path: AnyPath) -> Iterator[BinaryIO]:
-    """Write to a hidden file that takes the name `path` only if the block ends without error."""
+def open_output(path: AnyPath, kind: str | None = None) -> Iterator[BinaryIO]:
+    """Write to a hidden file that takes the name `path` only if the block ends without error.
+
+    With a `kind`, an existing file of another kind is refused.
+    """
     if path == STANDARD_STREAM:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -70,23 +119,27 @@ def open_output(path: AnyPath) -> Iterator[BinaryIO]:
         with open(path, "ab") as stream:
             yield stream
         return
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
+    if kind:
+        refuse_other_kind(path, kind)
+    target, partial = Path(os.path.realpath(path)), None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        for left_by_a_kill in _partial_files(target.parent):
-            if left_by_a_kill.name.rsplit(".", 2)[0] == f".{target.name}":
-                left_by_a_kill.unlink(missing_ok=True)
-        with open(partial, "xb") as stream:
+        _remove_abandoned(target)
+        with _open_partial(target) as stream:
+            partial = Path(stream.name)
             if target.exists():
                 shutil.copymode(target, partial)
             yield stream
-        partial.replace(target)
+            stream.flush()
+            # The copy of the descriptor keeps the lock while closing reports any failed write.
+            with open(os.dup(stream.fileno()), "wb"):
+                stream.close()
+                partial.replace(target)
     except OSError as error:
         raise LrtoolsError(
             f"cannot write {path}: {error.strerror}; check the folder, its rights and free space"
         ) from error
     finally:
-        if partial.exists():
-            partial.unlink()
+        if partial:
+            partial.unlink(missing_ok=True)
     ledger.note_output(path)

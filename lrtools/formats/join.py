@@ -1,11 +1,31 @@
 """Joining the outputs of an array of jobs."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 
-from lrtools.errors import LrtoolsError
-from lrtools.formats.files import open_output
+from lrtools.errors import LrtoolsError, name_some
+from lrtools.formats.file_kinds import refuse_other_kind
+from lrtools.formats.files import is_stream, open_output
 from lrtools.formats.lists import read_text
 from lrtools.formats.record import open_recorded_output, read_record, require_same_lineage
+from lrtools.runtime import ledger
+
+
+def _rows_of(path: str) -> list[str]:
+    return [line for line in read_text(path).splitlines() if line.strip()]
+
+
+def _refuse_to_lose_keys(whole: str, keys: Collection[str]) -> None:
+    """When the output is left off the command line, the last shard stands in its place."""
+    if not os.path.isfile(whole) or is_stream(whole):
+        return
+    with open(whole, encoding="utf-8", errors="replace") as stream:
+        present = [line.split()[0] for line in stream if line.strip()]
+    if lost := [key for key in present if key not in keys and key != "utt"]:
+        raise LrtoolsError(
+            f"{whole} holds {name_some(lost)}, which the shards lack, so it is not replaced; name "
+            "the output after the shards, or delete that file first"
+        )
 
 
 def join_shards(shards: Sequence[str], whole: str) -> None:
@@ -13,7 +33,7 @@ def join_shards(shards: Sequence[str], whole: str) -> None:
     rows: dict[str, str] = {}
     record = read_record(shards[0])
     for shard in shards:
-        lines = [line for line in read_text(shard).splitlines() if line.strip()]
+        lines = _rows_of(shard)
         if lines and lines[0].startswith("utt\t"):
             headers.add(lines.pop(0))
         if len(headers) > 1:
@@ -30,5 +50,9 @@ def join_shards(shards: Sequence[str], whole: str) -> None:
             rows[key] = line
     if not rows:
         raise LrtoolsError(f"{shards[0]} and the other shards are empty; check the jobs' logs")
+    if not ledger.is_kept():  # A recipe's step names its own output, and its shards may shrink.
+        _refuse_to_lose_keys(whole, rows)
+        if not is_stream(whole):
+            refuse_other_kind(whole, "scores" if headers else "table")
     with open_recorded_output(whole, record) if record else open_output(whole) as stream:
         stream.writelines(f"{line}\n".encode() for line in [*headers, *map(rows.get, sorted(rows))])

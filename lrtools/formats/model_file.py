@@ -1,24 +1,25 @@
 """Model files: a zip of `header.json` and NumPy arrays. Loading one runs no code.
 
-A model is any tree of dataclasses, settings and arrays. Its field names are part of the format.
+A model is any tree of dataclasses, settings and arrays. Its field names are the format, so
+changing one needs a new format version and a migration.
 """
 
 import io
-import os
 import zipfile
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 import msgspec
 import numpy as np
 
 from lrtools.errors import LrtoolsError
-from lrtools.formats.files import AnyPath, open_input, open_output
+from lrtools.formats.files import AnyPath, is_stream, open_input, open_output
+from lrtools.formats.migrations import migrate
 from lrtools.formats.record import Lineage, Record
 
 Model = TypeVar("Model")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_RATIO = 20
 ZIP_MARK = b"PK\3\4"
 _HEADER = "header.json"
@@ -44,16 +45,17 @@ class Stored(Generic[Model]):
     lineage: Lineage
 
 
-def _refuse_to_replace_data(path: AnyPath, kind: str) -> None:
-    """With the output left off a command line, the last input stands in its place."""
-    if os.path.isfile(path):
-        with open(path, "rb") as stream:
-            if stream.read(4).lower() == b"utt\t":
-                raise LrtoolsError(f"{path} holds scores; add a name for the {kind} file after it")
+def _write_zip(stream: BinaryIO, header: Header, arrays: dict[str, np.ndarray]) -> None:
+    """A bare ZipInfo has a fixed date, so that the same model gives the same bytes."""
+    text = msgspec.json.format(msgspec.json.encode(header))
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), text)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def write_model(path: AnyPath, kind: str, model: object, record: Record) -> None:
-    _refuse_to_replace_data(path, kind)
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(array: np.ndarray | np.generic) -> Any:
@@ -63,23 +65,26 @@ def write_model(path: AnyPath, kind: str, model: object, record: Record) -> None
         return name
 
     header = Header(FORMAT_VERSION, kind, record, msgspec.to_builtins(model, enc_hook=set_aside))
-    # A bare ZipInfo has a fixed date, so that the same model gives the same bytes.
-    with open_output(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), msgspec.json.format(msgspec.json.encode(header)))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+    with open_output(path, kind) as stream:
+        if is_stream(path):  # Writing a zip file means going back to fill in the sizes.
+            _write_zip(buffer := io.BytesIO(), header, arrays)
+            stream.write(buffer.getbuffer())
+        else:
+            _write_zip(stream, header, arrays)
 
 
 def unpack_model(data: bytes, name: AnyPath, kind: str | None, model_type: Any) -> Header:
     """The header, with its model built as `model_type`. A `kind` of None accepts any."""
 
-    def load_array(_: type, member: str) -> np.ndarray:
+    def load_array(member: str) -> np.ndarray:
         with archive.open(member) as stream:
             array = np.lib.format.read_array(stream, allow_pickle=False)
         if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
             raise ValueError(f"{member} does not hold finite numbers")
         return array
+
+    def as_array(_: type, value: str | np.ndarray) -> np.ndarray:
+        return load_array(value) if isinstance(value, str) else value
 
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
@@ -97,7 +102,8 @@ def unpack_model(data: bytes, name: AnyPath, kind: str | None, model_type: Any) 
                 f"{name} is of the kind '{header.kind}', where '{kind}' is needed; "
                 "check the order of the arguments"
             )
-        header.model = msgspec.convert(header.model, model_type, dec_hook=load_array)
+        model = migrate(header.model, header.kind, range(version, FORMAT_VERSION), load_array)
+        header.model = msgspec.convert(model, model_type, dec_hook=as_array)
     except LrtoolsError:
         raise
     except Exception as error:  # Damaged bytes can make zipfile and NumPy raise nearly anything.

@@ -11,6 +11,7 @@ import msgspec
 
 from lrtools import __version__
 from lrtools.errors import LrtoolsError
+from lrtools.formats.file_kinds import RECORD_SUFFIX
 from lrtools.formats.files import AnyPath, input_exists, is_stream, open_input, open_output
 
 Lineage = dict[str, Any]
@@ -25,7 +26,6 @@ _INGREDIENTS = {
     "ivector": "i-vector extractors",
     "encoder": "encoders",
 }
-SUFFIX = ".record.json"
 _HEAD_BYTES = 256
 _SAMPLES, _SAMPLE_BYTES = 16, 1 << 16
 
@@ -70,7 +70,7 @@ def require_same_lineage(
             )
 
 
-def _fingerprint(path: AnyPath) -> tuple[int, str, str]:
+def _size_and_digests(path: AnyPath) -> tuple[int, str, str]:
     """Size, a digest of the start, and a digest of the whole (of samples of it, above 1 MiB)."""
     with open(path, "rb") as stream:
         size = os.fstat(stream.fileno()).st_size
@@ -83,7 +83,7 @@ def _fingerprint(path: AnyPath) -> tuple[int, str, str]:
 
 
 def _sidecar_path(path: AnyPath) -> Path:
-    return Path(os.path.realpath(path) + SUFFIX)
+    return Path(os.path.realpath(path) + RECORD_SUFFIX)
 
 
 @contextmanager
@@ -96,7 +96,7 @@ def open_recorded_output(path: AnyPath, record: Record) -> Iterator[BinaryIO]:
     with open_output(_sidecar_path(path)) as beside, open_output(path) as stream:
         yield stream
         stream.flush()
-        sidecar = _Sidecar(record, *_fingerprint(stream.name))
+        sidecar = _Sidecar(record, *_size_and_digests(stream.name))
         beside.write(msgspec.json.format(msgspec.json.encode(sidecar)) + b"\n")
         beside.flush()  # A full disk must show before the earlier output is replaced.
 
@@ -111,7 +111,7 @@ def read_record(path: AnyPath, refuse_cut: bool = False) -> Record | None:
             sidecar = msgspec.json.decode(stream.read(), type=_Sidecar)
         except msgspec.DecodeError as error:
             raise LrtoolsError(f"{beside} is damaged ({error}); delete it") from error
-    size, head_digest, whole_digest = _fingerprint(path)
+    size, head_digest, whole_digest = _size_and_digests(path)
     if (size, whole_digest) == (sidecar.size, sidecar.digest):
         return sidecar.record
     if refuse_cut and size < sidecar.size and head_digest == sidecar.head_digest:

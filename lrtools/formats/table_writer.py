@@ -8,11 +8,20 @@ import numpy as np
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
-from lrtools.formats.files import open_output, refuse_to_overwrite
+from lrtools.formats.files import open_output
 from lrtools.formats.record import Record, open_recorded_output
 from lrtools.formats.specifier import is_file, parse_specifier
-from lrtools.formats.table import open_tables
 from lrtools.runtime.shell import open_command
+
+
+def output_files(specifier: str) -> tuple[str, str | None]:
+    """The archive that a specifier writes (a file, a stream or `| command`), and any scp."""
+    target = parse_specifier(specifier)
+    if target.ark is not None:
+        return target.ark, target.scp
+    if target.scp != specifier:
+        raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
+    return os.path.abspath(specifier[: -len("scp")] + "ark"), specifier
 
 
 @contextmanager
@@ -21,12 +30,7 @@ def table_writer(
 ) -> Iterator[Callable[[str, np.ndarray], None]]:
     """A function that adds an entry, as float32 unless `double`."""
     target = parse_specifier(specifier)
-    path, scp = target.ark, target.scp
-    if path is None:
-        if scp != specifier:
-            raise LrtoolsError(f"{specifier} names no archive; write to ark,scp:FILE.ark,FILE.scp")
-        path = os.path.abspath(specifier[: -len("scp")] + "ark")  # Beside a plain `name.scp`
-        refuse_to_overwrite((name for table in open_tables for name in table.archives), [path])
+    path, scp = output_files(specifier)
     to_file = not path.startswith("|") and is_file(path)
     if scp and not to_file:
         raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")

@@ -18,7 +18,12 @@ class JobArray:
     variable: str | None  # `JOB`, or None for a single job
     numbers: range
     log_pattern: str
-    command: str
+    command: str = ""
+
+    @classmethod
+    def with_logs(cls, stem: Path, count: int) -> "JobArray":
+        """Jobs 1 to `count`, with the logs `STEM.1.log` and so on. No path can hold a NUL."""
+        return cls("\0", range(1, count + 1), f"{stem}.\0.log")
 
     def fill(self, pattern: str, number: int) -> str:
         return pattern.replace(self.variable, str(number)) if self.variable else pattern

@@ -1,25 +1,34 @@
 """The local back end: tasks as processes of this machine."""
 
 import subprocess
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lrtools.jobs.array import JobArray, Resources, write_task_script
 from lrtools.runtime.threads import usable_cores
 
-_POLL_SECONDS = 0.005
+if TYPE_CHECKING:
+    import psutil
+
 _SECONDS_TO_STOP = 3
 
 
-def stop_descendants() -> None:
+def descendants() -> list["psutil.Process"]:
     import psutil
 
-    processes = psutil.Process().children(recursive=True)
-    for stop in (psutil.Process.terminate, psutil.Process.kill):
+    return psutil.Process().children(recursive=True)
+
+
+def stop(processes: list["psutil.Process"]) -> None:
+    """Ask the processes to end, and kill those that do not."""
+    import psutil
+
+    for send_signal in (psutil.Process.terminate, psutil.Process.kill):
         for process in processes:
             with suppress(psutil.NoSuchProcess):
-                stop(process)
+                send_signal(process)
         _, processes = psutil.wait_procs(processes, _SECONDS_TO_STOP)
 
 
@@ -30,20 +39,16 @@ def run_locally(array: JobArray, resources: Resources, folder: Path) -> dict[int
     at_once = min(at_once, len(array.numbers))
     threads = min(resources.threads or max(1, cores // at_once), cores)
     script = write_task_script(array, folder, threads)
-    waiting = list(reversed(array.numbers))
-    running: dict[int, subprocess.Popen[bytes]] = {}
-    endings = {}
-    try:
-        while waiting or running:
-            while waiting and len(running) < at_once:
-                number = waiting.pop()
-                # A task inherits the recipe's lock, and so holds it should the recipe be killed.
-                running[number] = subprocess.Popen(["bash", script, str(number)], close_fds=False)
-            time.sleep(_POLL_SECONDS)
-            for number in [number for number, task in running.items() if task.poll() is not None]:
-                if (code := running.pop(number).returncode) < 0:
-                    endings[number] = f"was killed by signal {-code}"
-    except BaseException:
-        stop_descendants()
-        raise
-    return endings
+
+    def run_task(number: int) -> int:
+        # A task inherits the recipe's lock, and so holds it should the recipe be killed.
+        return subprocess.call(["bash", script, str(number)], close_fds=False)
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            statuses = dict(zip(array.numbers, pool.map(run_task, array.numbers), strict=True))
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            stop(descendants())
+            raise
+    return {n: f"was killed by signal {-status}" for n, status in statuses.items() if status < 0}

@@ -1,85 +1,63 @@
-"""One step of a recipe: its tasks that are not up to date go through any Kaldi-style launcher."""
+"""A step is a set of tasks that can run side by side. Those that are up to date are skipped."""
 
 import json
 import logging
 import os
 import re
 import shlex
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import TypedDict
+from urllib.parse import quote
+
+import msgspec
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import open_output
 from lrtools.jobs.array import JobArray, log_end
-from lrtools.jobs.local import stop_descendants
-from lrtools.jobs.stamps import forget, is_up_to_date, run_unless_done
+from lrtools.jobs.launcher import Launcher
+from lrtools.jobs.task import Call, Task, stamp_beside
 
 log = logging.getLogger(__name__)
 
 _SECONDS_FOR_STAMPS = 10  # To cross a network file system
 
 
-class Task(TypedDict):
-    words: list[str]  # An lrtools command line, which no shell ever sees
-    stamp: str
+class Job(msgspec.Struct):
+    """The tasks that one process of a launcher does, one after another."""
+
+    tasks: list[Task]
     threads: int | None
 
 
-def stamp_beside(log_path: Path) -> Path:
-    return log_path.with_name(f".{log_path.name}.done")
+def read_job(path: str, number: int) -> Job:
+    return msgspec.convert(json.loads(Path(path).read_bytes())[str(number)], Job)
 
 
-def read_task(path: str, number: int) -> Task:
-    return json.loads(Path(path).read_bytes())[str(number)]
+def _python_word() -> str:
+    """Launchers put double quotes around a word that has spaces, and leave the others to bash."""
+    if not re.search(r"\s", sys.executable):
+        return shlex.quote(sys.executable)
+    if re.search(r'["$`\\]', sys.executable):
+        raise LrtoolsError(f"a launcher cannot carry {sys.executable}; use a plainer path")
+    return sys.executable
 
 
-def _plain_word(text: str) -> str:
-    """Launchers quote the words that have spaces, and hand the others to bash as they are."""
-    return text if re.search(r"\s", text) else shlex.quote(text)
-
-
-def _unstamped(tasks: dict[int, Task], patience: float) -> list[int]:
-    """The tasks that have not finished, after waiting that long for their stamps to appear."""
+def _unfinished(jobs: dict[int, Job], patience: float) -> list[int]:
+    """The jobs that lack a stamp, after waiting that many seconds for the stamps to appear."""
     deadline = time.monotonic() + patience
-    while missing := [number for number in tasks if not os.path.exists(tasks[number]["stamp"])]:
-        if time.monotonic() >= deadline:
-            break
+    while True:
+        missing = {
+            number: Path(task.stamp)
+            for number, job in jobs.items()
+            for task in job.tasks
+            if not os.path.exists(task.stamp)
+        }
+        if not missing or time.monotonic() >= deadline:
+            return list(missing)
         time.sleep(0.2)
-        folder = Path(tasks[missing[0]]["stamp"]).parent
-        os.listdir(folder)  # Refreshes a network file system's view
-    return missing
-
-
-def _megabytes(size: str) -> float:
-    match = re.fullmatch(r"(?i)([\d.]+)([KMGT]?)B?", size)
-    return float(match[1]) * 1024.0 ** ("KMGT".index(match[2].upper() or "M") - 1) if match else 0
-
-
-def _memory_request(launcher: str, memory: str | None) -> list[str]:
-    """A step's request counts unless the launcher's own is larger."""
-    own = max(map(_megabytes, re.findall(r"--mem[= ]+(\S+)", launcher)), default=0)
-    return ["--mem", memory] if memory and _megabytes(memory) >= own else []
-
-
-def _call_launcher(words: list[str]) -> int:
-    try:
-        process = subprocess.Popen(words, close_fds=False)
-    except OSError as error:
-        raise LrtoolsError(f"cannot run {words[0]}: {error.strerror}; check cmd.sh") from error
-    try:
-        return process.wait()
-    except BaseException:
-        process.terminate()  # The launcher cancels its own tasks.
-        try:
-            process.wait(30)
-        finally:
-            stop_descendants()
-        raise
+        os.listdir(next(iter(missing.values())).parent)  # Refreshes a network file system's view
 
 
 def _report_warnings(logs: Sequence[Path]) -> None:
@@ -95,54 +73,82 @@ def _report_warnings(logs: Sequence[Path]) -> None:
         log.warning("%s: %s%s", *warnings[0], more)
 
 
-def run_step_here(
-    array: JobArray, words: Sequence[str], run: Callable[[list[str]], object]
-) -> None:
-    """`run_step` with no launcher: the same stamps, but in this process."""
-    for number in array.numbers:
-        filled = [array.fill(word, number) for word in words]
-        run_unless_done(stamp_beside(array.log(number)), filled, partial(run, filled))
+def _with_free_variable(array: JobArray, text: str) -> JobArray:
+    """Launchers replace their variable even inside paths, so it must be a word that none holds."""
+    if not array.variable:
+        return array
+    pieces, variable = array.log_pattern.split(array.variable), "JOB"
+    while any(variable in piece for piece in [*pieces, text]):
+        variable += "_N"
+    return JobArray(variable, array.numbers, variable.join(pieces))
 
 
-def run_step(
-    array: JobArray, words: Sequence[str], launcher: str, memory: str | None, threads: int | None
+def launch_jobs(
+    name: str, array: JobArray, jobs: dict[int, Job], command: str, memory: str | None
 ) -> None:
-    """Run `lrtools WORDS` for each number of the array whose stamp is missing or out of date."""
-    if threads is None and len(array.numbers) > 1:
-        threads = 1  # run.pl sets no limit, and N tasks must not start N x cores threads.
-    tasks: dict[int, Task] = {}
-    for number in array.numbers:
-        filled = [array.fill(word, number) for word in words]
-        stamp = stamp_beside(array.log(number))
-        if not is_up_to_date(stamp, filled):
-            forget(stamp)
-            tasks[number] = Task(words=filled, stamp=str(stamp), threads=threads)
+    """Send a job for each number of the array through the launcher `command`, and wait."""
+    launcher = Launcher.parse(command)
+    first_log = array.log(array.numbers[0])
+    launcher.require_plain(str(first_log))
+    job_file = first_log.with_name(f".{first_log.name}.jobs")
+    with open_output(job_file) as stream:
+        stream.write(json.dumps(msgspec.to_builtins(jobs)).encode())
+
+    # A shell reads these words, so the user's path goes in a form that has no meaning to it.
+    words = [_python_word(), "-P", "-m", "lrtools", "job", quote(os.fsencode(job_file))]
+    array = _with_free_variable(array, " ".join(words))
+    numbers = [f"{array.variable}={min(jobs)}:{max(jobs)}"] if array.variable else []
+    arguments = [*numbers, array.log_pattern, *words, array.variable or "1"]
+    status = launcher.call(arguments, memory, jobs[min(jobs)].threads)
+
+    failed = _unfinished(jobs, 0 if status else _SECONDS_FOR_STAMPS)
+    if status or failed:
+        path = array.log(min(failed or jobs))
+        ending = "" if launcher.is_ours else f", which ends with:\n{log_end(path)}"
+        raise LrtoolsError(f"{name} failed; mend the cause and run again. See {path}{ending}")
+    _report_warnings([array.log(number) for number in jobs])
+
+
+def run_calls(
+    name: str,
+    array: JobArray,
+    calls: Sequence[Call],
+    command: str | None,
+    memory: str | None = None,
+    threads: int | None = None,
+) -> None:
+    """Make one call for each number of the array: here, or through the launcher `command`."""
+    pairs = zip(array.numbers, calls, strict=True)
+    tasks = {number: Task(call, stamp_beside(array.log(number))) for number, call in pairs}
+    tasks = {number: task for number, task in tasks.items() if not task.is_up_to_date()}
+    if not command:
+        for task in tasks.values():
+            task.run()
+        return
     if not tasks:
-        log.info("%s is up to date", array.log_pattern)
+        log.info("%s is up to date", name)
         return
 
+    for task in tasks.values():
+        task.forget()
+    if threads is None and len(calls) > 1:
+        threads = 1  # run.pl sets no limit, and N jobs must not start N x cores threads.
     log_pattern = array.log_pattern
     if max(tasks) - min(tasks) >= len(tasks):  # Launchers take only unbroken ranges.
         tasks = dict(enumerate(tasks.values(), 1))
         log_pattern = log_pattern.removesuffix(".log") + ".redo.log"
-    sent = JobArray(array.variable, range(min(tasks), max(tasks) + 1), log_pattern, "")
-    task_file = array.log(array.numbers[0]).with_name(f".{array.log(array.numbers[0]).name}.tasks")
-    with open_output(task_file) as stream:
-        stream.write(json.dumps(tasks).encode())
+    sent = JobArray(array.variable, range(min(tasks), max(tasks) + 1), log_pattern)
+    jobs = {number: Job([task], threads) for number, task in tasks.items()}
+    launch_jobs(name, sent, jobs, command, memory)
 
-    command = shlex.split(launcher)
-    command += _memory_request(launcher, memory)
-    command += ["--num-threads", str(threads)] if threads else []
-    command += [f"{array.variable}={min(tasks)}:{max(tasks)}"] if array.variable else []
-    command += [log_pattern, _plain_word(sys.executable), "-P", "-m", "lrtools", "task"]
-    command += [_plain_word(str(task_file)), array.variable or "1"]
-    status = _call_launcher(command)
-    failed = _unstamped(tasks, 0 if status else _SECONDS_FOR_STAMPS)
-    if status or failed:
-        failed = failed or list(tasks)
-        ours = "lrtools" in launcher  # Which has shown the end of the log already
-        shown = "" if ours else f", which ends with:\n{log_end(sent.log(failed[0]))}"
-        raise LrtoolsError(
-            f"{words[0]} failed; mend the cause and run again. See {sent.log(failed[0])}{shown}"
-        )
-    _report_warnings([sent.log(number) for number in tasks])
+
+def run_step(array: JobArray, words: list[str], launcher: str, memory: str | None, _: None) -> None:
+    lines = [[array.fill(word, number) for word in words] for number in array.numbers]
+    calls = [
+        Call("lrtools.commands.step", "run_command", [w], "lrtools.transform.jobs") for w in lines
+    ]
+    run_calls(words[0], array, calls, launcher, memory)
+
+
+def run_step_here(array: JobArray, words: list[str], _: Callable[[list[str]], object]) -> None:
+    run_step(array, words, "", None, None)

@@ -8,6 +8,8 @@ import resource
 from lrtools.errors import LrtoolsError
 from lrtools.runtime import cgroups
 
+_LARGEST_REUSED_BLOCK = 30 << 20  # glibc's own limit is 32 MiB.
+
 
 def usable_memory() -> int:
     """The least of the machine's memory and the limits of a container, ulimit and Slurm."""
@@ -40,11 +42,14 @@ def describe_bytes(count: float) -> str:
 
 
 def keep_freed_memory() -> None:
-    """Once glibc has seen a block this large freed, it keeps smaller ones for reuse.
+    """Make glibc reuse freed arrays, by allocating and freeing one large block.
 
-    Otherwise each utterance's arrays come as fresh pages, which costs a quarter of the time.
+    glibc returns large blocks to the system, but raises its idea of "large" to the size of any that
+    it sees freed. Without that, each utterance's arrays come as fresh pages, which costs a quarter
+    of the time. Unlike `mallopt`, this overrides no setting of the program that hosts us.
     """
-    bytes(30 << 20)
+    block = bytes(_LARGEST_REUSED_BLOCK)
+    del block
 
 
 def collect_garbage_rarely() -> None:

@@ -1,14 +1,15 @@
 """How many threads to use, and how work is spread over them."""
 
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 from lrtools.runtime import cgroups
+from lrtools.runtime.blas import one_blas_thread as one_blas_thread
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -49,38 +50,10 @@ def set_num_threads(count: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
 
 
-class _OneBlasThread:
-    """A block in which BLAS keeps to one thread. Blocks may overlap, in any threads.
-
-    Our products are small, and BLAS's waiting threads crawl on a busy machine.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._depth, self._num_modules = threading.RLock(), 0, 0
-
-    def __enter__(self) -> None:
-        from threadpoolctl import ThreadpoolController
-
-        with self._lock:
-            if not self._depth:
-                if self._num_modules != len(sys.modules):  # Looking for libraries is slow.
-                    self._controller, self._num_modules = ThreadpoolController(), len(sys.modules)
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._depth += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._depth -= 1
-            if not self._depth:
-                self._limit.restore_original_limits()
-
-
-one_blas_thread = _OneBlasThread()
-
-
 def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
-    return iter(lambda: list(islice(remaining, size)), [])
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def most_under_way() -> int:
@@ -114,6 +87,10 @@ def _become_worker() -> None:
     _this_thread.is_worker = True
 
 
+def is_worker_thread() -> bool:
+    return hasattr(_this_thread, "is_worker")
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
@@ -123,7 +100,7 @@ def ordered_map(
     nested, the threads go to the outermost that has more than one batch.
     """
     with one_blas_thread:
-        is_serial = num_threads() == 1 or hasattr(_this_thread, "is_worker")
+        is_serial = num_threads() == 1 or is_worker_thread()
         if not is_serial:
             items, is_serial = _peek(items, batch)
         if is_serial:
@@ -131,10 +108,14 @@ def ordered_map(
             return
         from concurrent.futures import ThreadPoolExecutor
 
+        context = copy_context()  # The workers write in the caller's ledger.
+
+        def of_batch(some: list[Item]) -> list[Result]:
+            with one_blas_thread:
+                return context.copy().run(list, map(function, some))
+
         pool = ThreadPoolExecutor(num_threads(), initializer=_become_worker)
-        for done in in_order(
-            pool, lambda some: list(map(function, some)), in_batches(items, batch)
-        ):
+        for done in in_order(pool, of_batch, in_batches(items, batch)):
             yield from done
 
 

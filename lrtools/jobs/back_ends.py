@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lrtools.errors import LrtoolsError, name_some
+from lrtools.formats.file_kinds import refuse_other_kind
 from lrtools.jobs.array import JobArray, Resources, log_end, reported_statuses
 from lrtools.jobs.local import run_locally
 from lrtools.jobs.slurm import run_on_slurm
@@ -12,6 +13,8 @@ _LOGS_SHOWN = 3
 
 
 def launch(array: JobArray, resources: Resources, backend: str, grace: float) -> None:
+    for number in array.numbers:
+        refuse_other_kind(array.log(number), "log")
     for number in array.numbers:
         array.log(number).parent.mkdir(parents=True, exist_ok=True)
         array.log(number).write_bytes(b"")
