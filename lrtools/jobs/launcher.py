@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lrtools.errors import LrtoolsError
 from lrtools.jobs.local import descendants, stop
@@ -41,7 +42,7 @@ class Launcher:
     @property
     def is_ours(self) -> bool:
         names = [os.path.basename(word) for word in self.words]
-        return ("lrtools", "run") in zip(names, names[1:], strict=False)
+        return ("lrtools", "run") in pairwise(names)
 
     def _own_option(self, flag: str) -> str | None:
         values = re.findall(rf"(?:^| ){flag}[= ]+(\S+)", " ".join(self.words))
@@ -61,7 +62,7 @@ class Launcher:
         return ["--mem", memory]
 
     def require_plain(self, path: str) -> None:
-        """Kaldi's launchers hand the log's path to a shell unquoted; on a cluster, the folder too."""
+        """Kaldi's launchers give a shell the log's path unquoted, and on a cluster the folder's."""
         paths = [path, os.getcwd()] if self._is("queue.pl", "slurm.pl", "pbs.pl") else [path]
         for one in paths:
             if not self.is_ours and not _PLAIN_PATH.fullmatch(one):
