@@ -26,6 +26,7 @@ _STARTS = {
     "ubm": rb"(\0B)?\s*<DiagGMM",
     "table": rb"\S+ (\0B([FD][MV]|CM\d?) |\s*\[\s)",
     "scores": rb"utt\t",
+    "history": rb"iteration\tobjective\t",
     "trials": rb"(general_lr )?\S+ closed[-_]set \S+ [tf] ",
     "report": rb"(?s)\s*<!doctype html>.*<title>Language recognition: ",
     "log": rb"(?s)# .*\n# (Started|Running) (on|at) ",

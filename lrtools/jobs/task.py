@@ -76,6 +76,10 @@ class Task(msgspec.Struct, frozen=True):
             stamp = {"task": identity, "files": used.inputs | used.outputs}
             stream.write(json.dumps(stamp).encode())
 
+    def ensure(self) -> None:
+        if not self.is_up_to_date():
+            self.run()
+
 
 def stamp_beside(log: Path) -> str:
     return str(log.with_name(f".{log.name}.done"))
