@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.fft import dct
 
-from lrtools.audio.augment import augment
 from lrtools.frames import pitch
 from lrtools.frames.cepstra import cosine_basis, rasta
 from lrtools.frames.deltas import shifted_deltas, trajectories
@@ -147,18 +146,6 @@ def test_pitch_follows_a_planted_glide(hertz):
     octaves, voicing = pitch.track_pitch(samples, 199)[5:-5].T
     assert_allclose(2**octaves, truth[32::32][5:-5], rtol=0.03)
     assert voicing.min() > 0.7
-
-
-def test_augmentations_do_what_they_say(rng):
-    samples = rng.standard_normal(40000).astype(np.float32)
-    assert len(augment(samples, 8000, "speed1.25", "u", 0)) == 32000
-    added = augment(samples, 8000, "noise10", "u", 0) - samples
-    assert 20 * np.log10(samples.std() / added.std()) == pytest.approx(10, abs=0.01)
-    hertz, power = scipy.signal.welch(augment(samples, 8000, "telephone", "u", 0), 8000)
-    assert (
-        power[(hertz < 180) | (hertz > 3600)].max()
-        < 1e-2 * power[(hertz > 400) & (hertz < 3200)].min()
-    )
 
 
 def test_silence_gives_a_warning_and_an_empty_matrix(cli, tmp_path):

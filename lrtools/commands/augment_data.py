@@ -14,15 +14,14 @@ from lrtools.commands.options import seed_option, skip_bad_option
     "--copies",
     type=NameList,
     default="speed0.9,speed1.1",
-    help="Each of speed0.9, noise15 (SNR in dB), telephone (band and mu-law), "
-    "or several joined by +.",
+    help="The copies to make, separated by commas. Join several changes in one copy with +.",
 )
 @click.option(
     "--sample-rate",
     type=click.IntRange(4000, 96000),
     metavar="HZ",
     default=8000,
-    help="Of the copies.",
+    help="The sample rate of the copies.",
 )
 @seed_option
 @skip_bad_option
@@ -37,6 +36,17 @@ def command(
     """Write changed copies of DATA_DIR's audio, and their lists, into OUTPUT_DIR.
 
     A copy keeps its speaker. combine-data joins the copies to the originals.
+
+    \b
+    Changes:
+      speed0.9     another speed and pitch
+      noise15      coloured noise at this signal-to-noise ratio in dB
+      room0.5      a room with this reverberation time in seconds
+      microphone   a random frequency response
+      lowpass3000  nothing above this frequency in Hz
+      telephone    the telephone band and mu-law coding
+      mp3-8k       a codec at this many kbit/s: mp3, opus, aac or g726
+      channel      a random mixture of all but speed, from mild to severe
 
     \b
     Example:
