@@ -5,9 +5,11 @@ from numpy.testing import assert_allclose
 
 from lrtools.formats.record import Record
 from lrtools.formats.scores import read_scores, write_scores
-from lrtools.scores.calibration.back_end import deal_folds, fit_map
-from lrtools.scores.calibration.duration import fit_duration_fusion
+from lrtools.scores.calibration.back_end import fit_calibration
+from lrtools.scores.calibration.duration import fit_by_duration
 from lrtools.scores.calibration.llr import detection_llrs, log_softmax
+from lrtools.scores.calibration.model import Calibration
+from lrtools.scores.calibration.regression import fit_fusion
 from lrtools.settings.calibration import CalibrationSettings
 
 
@@ -38,29 +40,53 @@ def test_two_distorted_systems_fuse_to_the_truth_despite_unbalanced_data(rng, me
         return np.stack([0.1 * parts[0] + [5, 0, 0, -3], 40 * parts[1]], axis=1), sum(parts)
 
     labels, test_labels = np.repeat(range(4), [3000, 500, 500, 300]), np.arange(4000) % 4
-    weights, offsets = fit_map(
-        draw(labels)[0], labels, deal_folds(labels), CalibrationSettings(method)
-    )
+    calibration = fit_calibration(draw(labels)[0], labels, "abcd", CalibrationSettings(method))
+    assert (calibration.matrices is None) == (method == "logistic")
     scores, truth = draw(test_labels)
-    ours = scores.reshape(4000, -1) @ weights + offsets
+    ours = calibration.log_likelihoods(scores)
     assert cross_entropy(ours, test_labels) < cross_entropy(truth, test_labels) + 0.015
 
 
 def test_the_default_holds_up_with_20_clips_of_42_languages(rng):
     labels, test_labels = np.arange(840) % 42, np.arange(8400) % 42
     scores = true_log_likelihoods(rng, labels, 42, 1.5)[:, None]
-    weights, offsets = fit_map(scores, labels, labels, CalibrationSettings())
+    calibration = fit_calibration(scores, labels, [f"l{index}" for index in range(42)])
     truth = true_log_likelihoods(rng, test_labels, 42, 1.5)
     assert (
-        cross_entropy(truth @ weights + offsets, test_labels)
+        cross_entropy(calibration.log_likelihoods(truth[:, None]), test_labels)
         < cross_entropy(truth, test_labels) + 0.03
     )
 
 
 def test_scores_without_an_error_do_not_claim_certainty():
     labels = np.arange(20) % 2
-    weights, offsets = fit_map(np.eye(2)[labels][:, None], labels, labels, CalibrationSettings())
-    assert 0.9 < np.exp(log_softmax(weights + offsets))[0, 0] < 0.99
+    scores = np.eye(2)[labels][:, None]
+    log_likelihoods = fit_calibration(scores, labels, "ab").log_likelihoods(scores)
+    assert 0.9 < np.exp(log_softmax(log_likelihoods))[0, 0] < 0.99
+
+
+def test_a_logistic_stage_per_system_adds_nothing_to_the_fusion(rng):
+    def fused(scores):
+        scales, offsets = fit_fusion(scores, labels, penalty=1e-6)
+        return np.einsum("k,ukl->ul", scales, scores) + offsets
+
+    labels = np.arange(600) % 3
+    systems = [3 * true_log_likelihoods(rng, labels, 3, 1) + [1, 0, -2] for _ in range(2)]
+    in_two_stages = fused(np.stack([fused(one[:, None]) for one in systems], axis=1))
+    at_once = fused(np.stack(systems, axis=1))
+    assert_allclose(log_softmax(in_two_stages), log_softmax(at_once), atol=1e-3)
+
+
+def test_maps_are_chosen_by_name_by_nearest_duration_or_interpolated():
+    scales, offsets = np.array([[1.0], [2], [4]]), np.zeros((3, 2))
+    scores, seconds = np.tile([[[1.0, 0]]], (5, 1, 1)), np.array([0, 1.5, 5, np.sqrt(300), 90])
+    by_group = Calibration(("a", "b"), scales, offsets, groups=("3", "10", "30"))
+    named = by_group.log_likelihoods(scores, groups=["30", "3", "10", "3", "3"])
+    assert_allclose(named[:, 0], [4, 1, 2, 1, 1])
+    assert_allclose(by_group.log_likelihoods(scores, 1.1 * seconds)[:, 0], [0, 1, 2, 4, 4])
+    by_duration = Calibration(("a", "b"), scales, offsets, knots=np.array([3.0, 10, 30]))
+    between = 1 + np.log(5 / 3) / np.log(10 / 3)
+    assert_allclose(by_duration.log_likelihoods(scores, seconds)[:, 0], [0, 0.5, between, 3, 4])
 
 
 def test_the_scale_follows_the_duration_which_is_no_evidence_itself(rng):
@@ -68,7 +94,7 @@ def test_the_scale_follows_the_duration_which_is_no_evidence_itself(rng):
     long = rng.random(6000) < np.array([0.9, 0.5, 0.1])[labels]
     separations = np.where(long, 2.0, 0.7)[:, None]
     scores = true_log_likelihoods(rng, labels, 3, separations) / separations
-    fusion = fit_duration_fusion(scores[:, None], labels, np.where(long, 10, 1.5))
+    fusion = fit_by_duration(scores[:, None], labels, np.where(long, 10, 1.5), "abc")
     assert_allclose(fusion.scales[:, 0], [0.7, 2], rtol=0.1)
     assert_allclose(fusion.offsets - fusion.offsets.mean(axis=1, keepdims=True), 0, atol=0.2)
 
@@ -105,6 +131,26 @@ def test_each_group_gets_its_own_calibration_and_no_speech_gets_zeros(cli, tmp_p
     assert relative_error(llrs[1:], detection_llrs(truth)[1:]) < 0.2
 
 
+def test_durations_train_a_calibration_or_choose_the_nearest_group(cli, tmp_path, files):
+    keys, truth = files
+    seconds = {key: "4,0" if index < 300 else "30" for index, key in enumerate(keys)}
+    write_list(tmp_path / "seconds", seconds | {"u0": 0})
+    cli("calibrate train --key key --groups groups s.tsv cal")
+    cli("calibrate apply --durations seconds --log-likelihoods cal s.tsv out.tsv")
+    ours = read_scores(tmp_path / "out.tsv").select(keys, "abc", "test")
+    assert relative_error(log_softmax(ours[1:]), log_softmax(truth[1:])) < 0.2
+
+    write_scores(tmp_path / "true.tsv", "abc", zip(keys, 7 * truth, strict=True), Record("test"))
+    write_list(tmp_path / "seconds", seconds)
+    cli("calibrate train --key key --durations seconds true.tsv cal")
+    cli("calibrate apply --durations seconds cal true.tsv out.tsv")
+    assert relative_error(read_scores(tmp_path / "out.tsv").values, detection_llrs(truth)) < 0.2
+    assert "give --durations" in cli("calibrate apply cal true.tsv out", status=1).stderr
+    write_list(tmp_path / "seconds", seconds | {"u5": "long"})
+    refused = cli("calibrate apply --durations seconds cal true.tsv out", status=1)
+    assert "u5 has 'long'" in refused.stderr
+
+
 def test_mismatches_are_refused(cli, tmp_path, files):
     cli("calibrate train --key key --groups groups s.tsv cal")
     assert "give --groups" in cli("calibrate apply cal s.tsv out", status=1).stderr
@@ -123,5 +169,5 @@ def test_mismatches_are_refused(cli, tmp_path, files):
 
 def test_leaving_out_the_output_does_not_overwrite_scores(cli, tmp_path, files):
     before = (tmp_path / "turned.tsv").read_bytes()
-    assert "holds scores" in cli("calibrate train --key key s.tsv turned.tsv", status=1).stderr
+    assert "'scores'" in cli("calibrate train --key key s.tsv turned.tsv", status=1).stderr
     assert (tmp_path / "turned.tsv").read_bytes() == before

@@ -5,6 +5,17 @@ from lrtools.commands.kinds import InputPath, OutputFile
 from lrtools.commands.options import groups_option, key_option, settings_options
 from lrtools.settings.calibration import CalibrationSettings
 
+_durations_option = click.option(
+    "--durations",
+    type=InputPath,
+    help="In place of --groups. Two columns: utterance and its seconds of speech.",
+)
+
+
+def _refuse_both(groups: str | None, durations: str | None) -> None:
+    if groups and durations:
+        raise click.UsageError("give --groups or --durations, not both")
+
 
 @click.group("calibrate", context_settings={"help_option_names": ["-h", "--help"]})
 def command() -> None:
@@ -22,10 +33,11 @@ def command() -> None:
 @click.argument("calibration", type=OutputFile("calibration"))
 @key_option
 @groups_option
+@_durations_option
 @settings_options(
     CalibrationSettings,
-    method="logistic: a scale a system and an offset a language, for any amount of data. "
-    "gaussian: a Gaussian back end a system, then that. maxent: a full weight matrix.",
+    method="logistic: a scale per system and an offset per language, for any amount of data. "
+    "gaussian: a Gaussian back end per system, then that. maxent: a full weight matrix.",
     penalty="Strength of the prior on the offsets, and on maxent's weights.",
 )
 @click.option(
@@ -38,12 +50,14 @@ def train(
     calibration: str,
     key: str,
     groups: str | None,
+    durations: str | None,
     settings: CalibrationSettings,
     folds: str | None,
 ) -> None:
-    """Learn a CALIBRATION from development SCORES, one file a system, with a flat prior.
+    """Learn a CALIBRATION from development SCORES, one file per system, with a flat prior.
 
-    The classifiers must not have been trained on these utterances.
+    The classifiers must not have been trained on these utterances. With --groups, each group gets
+    its own weights. With --durations, the weights follow the seconds of speech smoothly.
 
     \b
     Example:
@@ -51,7 +65,10 @@ def train(
     """
     from lrtools.stages.calibration import train_calibration
 
-    train_calibration(scores, key, calibration, settings, groups, folds)
+    _refuse_both(groups, durations)
+    if durations and settings.method != "logistic":
+        raise click.UsageError("--durations needs --method logistic; the others take --groups")
+    train_calibration(scores, key, calibration, settings, groups, folds, durations)
 
 
 @command.command("apply", cls=Command)
@@ -59,8 +76,23 @@ def train(
 @click.argument("scores", type=InputPath, nargs=-1, required=True)
 @click.argument("llrs", type=OutputFile("llrs"))
 @groups_option
-def apply(calibration: str, scores: tuple[str, ...], llrs: str, groups: str | None) -> None:
-    """Turn SCORES, one file a system, into natural-log detection LLRS; the threshold is 0.
+@_durations_option
+@click.option(
+    "--log-likelihoods",
+    is_flag=True,
+    help="Write log-likelihoods in place of detection LLRs, as LRE17 and LRE22 ask.",
+)
+def apply(
+    calibration: str,
+    scores: tuple[str, ...],
+    llrs: str,
+    groups: str | None,
+    durations: str | None,
+    log_likelihoods: bool,
+) -> None:
+    """Turn SCORES, one file per system, into natural-log detection LLRS; the threshold is 0.
+
+    If the groups of CALIBRATION are nominal durations, --durations chooses the nearest.
 
     \b
     Example:
@@ -68,4 +100,5 @@ def apply(calibration: str, scores: tuple[str, ...], llrs: str, groups: str | No
     """
     from lrtools.stages.calibration import apply_calibration
 
-    apply_calibration(calibration, scores, llrs, groups)
+    _refuse_both(groups, durations)
+    apply_calibration(calibration, scores, llrs, groups, durations, log_likelihoods)

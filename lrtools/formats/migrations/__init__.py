@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from lrtools.formats.migrations.calibration import upgrade_calibration_file
+
 Load = Callable[[str], np.ndarray]
 Migration = Callable[[Any, Load], Any]
 
 # By the version that a file has and its kind. A kind that is absent did not change.
-_MIGRATIONS: dict[tuple[int, str], Migration] = {}
+_MIGRATIONS: dict[tuple[int, str], Migration] = {
+    (1, "calibration"): upgrade_calibration_file,
+}
 
 
 def migrate(model: Any, kind: str, versions: range, load: Load) -> Any:

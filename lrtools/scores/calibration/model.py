@@ -63,6 +63,12 @@ class Calibration:
         return self.scales.shape[1]
 
     @property
+    def map_names(self) -> list[str]:
+        if self.knots is not None:
+            return [f"{knot:g} s of speech" for knot in self.knots]
+        return [f"group {group}" for group in self.groups] or ["all utterances"]
+
+    @property
     def nominal_seconds(self) -> np.ndarray | None:
         """The groups as durations, if all their names are positive numbers."""
         try:
@@ -126,12 +132,8 @@ class Calibration:
 
     def describe(self) -> dict[str, dict[str, object]]:
         """The weights in a form for people to read, under the name of each map."""
-        if self.knots is not None:
-            names = [f"{knot:g} s of speech" for knot in self.knots]
-        else:
-            names = [f"group {group}" for group in self.groups] or ["all utterances"]
         described: dict[str, dict[str, object]] = {}
-        for name, scales, offsets in zip(names, self.scales, self.offsets, strict=True):
+        for name, scales, offsets in zip(self.map_names, self.scales, self.offsets, strict=True):
             described[name] = {
                 "scale_per_system": [float(f"{scale:.4g}") for scale in scales],
                 "offsets": dict(zip(self.languages, offsets.round(3).tolist(), strict=True)),

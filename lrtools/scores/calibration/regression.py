@@ -57,8 +57,14 @@ def standardise(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ..
     return centred / spread, mean, spread
 
 
-def fit_fusion(scores: np.ndarray, labels: np.ndarray, penalty: float) -> Affine:
-    """FoCal's form: one scale a system and one offset a language."""
+def as_affine(scales: np.ndarray, offsets: np.ndarray) -> Affine:
+    return np.kron(scales[:, None], np.eye(len(offsets))), offsets
+
+
+def fit_fusion(
+    scores: np.ndarray, labels: np.ndarray, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """FoCal's form: one scale per system, and one offset per language."""
     _, num_systems, num_languages = scores.shape
     weights = flat_prior_weights(labels)
     standard, mean, spread = standardise(scores, weights)
@@ -72,7 +78,7 @@ def fit_fusion(scores: np.ndarray, labels: np.ndarray, penalty: float) -> Affine
         weights,
     )
     scales = parameters[:num_systems] / spread[:, 0]
-    return np.kron(scales[:, None], np.eye(num_languages)), parameters[num_systems:] - scales @ mean
+    return scales, parameters[num_systems:] - scales @ mean
 
 
 def fit_maxent(scores: np.ndarray, labels: np.ndarray, penalty: float) -> Affine:
@@ -81,10 +87,10 @@ def fit_maxent(scores: np.ndarray, labels: np.ndarray, penalty: float) -> Affine
     weights = flat_prior_weights(labels)
     standard, mean, spread = standardise(scores, weights)
     inputs = standard.reshape(count, -1)
-    matrix, offsets = fit_fusion(scores, labels, penalty)
+    matrix, offsets = as_affine(*fit_fusion(scores, labels, penalty))
     base = scores.reshape(count, -1) @ matrix + offsets
     inputs = np.hstack([inputs, np.ones((count, 1))])
-    # A language's weights together get the freedom that its offset has.
+    # So that all of a language's weights together may move as much as its one offset may
     strength = penalty * inputs.shape[1]
     change = minimise_cross_entropy(
         lambda p: base + inputs @ p.reshape(-1, num_languages),
