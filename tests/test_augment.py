@@ -15,6 +15,8 @@ def snr(clean, changed):
 def test_augmentations_do_what_they_say(rng):
     samples = rng.standard_normal(40000).astype(np.float32)
     assert len(augment(samples, 8000, "speed1.25", "u", 0)) == 32000
+    assert np.array_equal(augment(samples, 8000, "middle3", "u", 0), samples[8000:32000])
+    assert np.array_equal(augment(samples, 8000, "middle10", "u", 0), samples)
     added = augment(samples, 8000, "noise10", "u", 0) - samples
     assert 20 * np.log10(samples.std() / added.std()) == pytest.approx(10, abs=0.01)
     hertz, power = scipy.signal.welch(augment(samples, 8000, "telephone", "u", 0), 8000)
@@ -62,7 +64,7 @@ def test_channels_differ_by_key_and_take_any_samples(rate):
         copies = np.array([augment(samples, rate, "channel", str(key), 0) for key in range(12)])
         assert copies.shape == (12, len(samples)) and np.isfinite(copies).all()
     assert len(np.unique(copies, axis=0)) == 12
-    assert np.array_equal(copies[3], augment(speech, rate, "channel", "3", 0))
+    assert np.array_equal(copies[3], augment(speech, rate, "middle9+channel", "3", 0))
 
 
 @pytest.mark.parametrize("spec", ["room", "room9", "speed3", "mp3-9k", "flac-8k", "noise5+", ""])

@@ -39,14 +39,6 @@ def test_cepstra_agree_with_python_speech_features():
     assert_allclose(ours, theirs[: len(ours)], atol=2e-3)
 
 
-@pytest.mark.parametrize("rate", [4000, 8000, 11025, 16000, 44100])
-@pytest.mark.parametrize("bands", [8, 24, 32])
-def test_the_filterbank_is_that_of_python_speech_features(rate, bands):
-    ours = FrontEnd.build(FrontEndSettings(sample_rate=rate, num_mel_bins=bands)).filterbank
-    theirs = psf.get_filterbanks(bands, 2 * (len(ours) - 1), rate, 100, rate / 2 - 200)
-    assert np.array_equal(ours, theirs.T.astype(np.float32))
-
-
 @given(st.lists(st.integers(0, 20000), max_size=6))
 def test_blocks_of_any_size_give_the_same_frames(cuts):
     samples = np.tile(np.float32([1, -1, 0.3, -0.3, 0.7, -0.7]), 3400) * np.linspace(

@@ -12,10 +12,16 @@ from lrtools.errors import LrtoolsError
 TELEPHONE_BAND = (250, 350, 3300, 3500)  # Hz: the response rises from 0 to 1, then falls to 0.
 _MU = 255
 _WITHOUT_AMOUNT = ("telephone", "microphone", "channel")
-_RANGES = {"speed": (0.5, 2), "noise": (-100, 100), "room": (0.1, 3), "lowpass": (1000, 20000)}
+_RANGES = {
+    "middle": (0.1, 3600),
+    "speed": (0.5, 2),
+    "noise": (-100, 100),
+    "room": (0.1, 3),
+    "lowpass": (1000, 20000),
+}
 _EXAMPLES = (
     "speed0.9 (0.5 to 2), noise15 (SNR in dB), room0.5 (reverberation time, 0.1 to 3 s), "
-    "lowpass3000 (1000 to 20000 Hz), microphone, telephone, "
+    "lowpass3000 (1000 to 20000 Hz), middle3 (seconds), microphone, telephone, "
     "a codec and its bit rate (mp3-8k, opus-6k, aac-16k, g726-16k) or channel"
 )
 # The bit rates in kbit/s that `channel` uses for 8 kHz audio, from mild to severe
@@ -132,14 +138,17 @@ def _through_channel(samples: np.ndarray, rate: int, rng: np.random.Generator) -
 
 
 def augment(samples: np.ndarray, rate: int, spec: str, key: str, seed: int) -> np.ndarray:
-    """The same changes, key and seed draw the same room, microphone and line for any samples."""
-    entropy = [seed, zlib.crc32(f"{key} {spec}".encode())]
-    noise_rng = np.random.default_rng(entropy)  # Apart, since its draws depend on the length
-    rng = np.random.default_rng([*entropy, 1])
+    """The same key and seed draw the same room, microphone and line for any samples."""
+    rng = np.random.default_rng([seed, zlib.crc32(key.encode()), 1])
+    # Noise has its own generator, since the number of its draws depends on the length.
+    noise_rng = np.random.default_rng([seed, zlib.crc32(f"{key} {spec}".encode())])
     for name, amount in parse_changes(spec):
         if not len(samples):
             break
         match name:
+            case "middle":
+                count = round(amount * rate)
+                samples = samples[max(0, len(samples) - count) // 2 :][:count]
             case "speed":
                 samples = soxr.resample(samples, rate * amount, rate)
             case "noise":

@@ -40,13 +40,14 @@ def command(
     \b
     Changes:
       speed0.9     another speed and pitch
+      middle3      only the middle 3 seconds
       noise15      coloured noise at this signal-to-noise ratio in dB
       room0.5      a room with this reverberation time in seconds
       microphone   a random frequency response
       lowpass3000  nothing above this frequency in Hz
       telephone    the telephone band and mu-law coding
       mp3-8k       a codec at this many kbit/s: mp3, opus, aac or g726
-      channel      a random mixture of all but speed, from mild to severe
+      channel      a random room, noise, band and codec, from mild to severe
 
     \b
     Example:

@@ -25,22 +25,19 @@ def frame_sizes(settings: FrontEndSettings) -> tuple[int, int, int]:
 
 @cache
 def mel_filterbank(settings: FrontEndSettings) -> np.ndarray:
-    """FFT bins x mel bands: triangles whose corners lie on bins, as in python_speech_features."""
+    """FFT bins x mel bands."""
+    from python_speech_features import get_filterbanks
+
     fft_size = frame_sizes(settings)[2]
-    lowest, highest = 2595 * np.log10(1 + np.array([settings.low_freq, settings.top_freq]) / 700)
-    hertz = 700 * (10 ** (np.linspace(lowest, highest, settings.num_mel_bins + 2) / 2595) - 1)
-    corners = np.floor((fft_size + 1) * hertz / settings.sample_rate)
-    left, centre, right = corners[:-2], corners[1:-1], corners[2:]
-    bins = np.arange(fft_size // 2 + 1)[:, None]
-    rising = (bins - left) / np.maximum(centre - left, 1)
-    falling = (right - bins) / np.maximum(right - centre, 1)
-    filters = np.where(bins < centre, rising, falling).clip(min=0)
-    if not filters.any(axis=0).all():
+    filters = get_filterbanks(
+        settings.num_mel_bins, fft_size, settings.sample_rate, settings.low_freq, settings.top_freq
+    )
+    if not filters.any(axis=1).all():
         raise LrtoolsError(
             f"{settings.num_mel_bins} mel bins leave some empty in a {fft_size}-point FFT; "
             "lower --num-mel-bins or raise --frame-length"
         )
-    return filters.astype(np.float32)
+    return np.ascontiguousarray(filters.T, np.float32)
 
 
 def telephone_band(rate: int) -> FrontEndSettings:

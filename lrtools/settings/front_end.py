@@ -11,7 +11,7 @@ Detector = Literal["trained", "energy"]
 """The trained network followed by the energy rule, or the energy rule alone."""
 
 
-class FrontEndSettings(Settings, frozen=True):
+class FrontEndSettings(Settings, frozen=True, tag="cepstra", tag_field="kind"):
     sdc: str = "7-1-3-7"
     dct: str | None = None
     pitch: bool = False
