@@ -95,12 +95,11 @@ class ModelContents:
 
 
 def encoder_extractor(settings: EncoderSettings, detector: FrontEnd, device: str) -> Extractor:
-    from lrtools.formats.checkpoint import load_encoder
-    from lrtools.subsystem.encoder_frames import embed, spoken_samples
+    from lrtools.subsystem.encoder_frames import EncoderFrames, spoken_samples
 
-    encoder, _ = load_encoder(settings, device)
+    encoder = EncoderFrames([settings], device)
 
     def extract(signals: Sequence[Signal]) -> np.ndarray:
-        return embed(encoder, [spoken_samples(signal, detector) for signal in signals])
+        return encoder.vectors([spoken_samples(signal) for signal in signals])[0]
 
     return extract

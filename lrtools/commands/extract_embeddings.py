@@ -1,6 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.detector import detector_option
 from lrtools.commands.kinds import OutputTable, TableName
 from lrtools.commands.options import (
     channel_option,
@@ -9,6 +10,7 @@ from lrtools.commands.options import (
     skip_bad_option,
 )
 from lrtools.settings.encoder import EncoderSettings
+from lrtools.settings.front_end import Detector
 
 
 @click.command("extract-embeddings", cls=Command)
@@ -21,6 +23,17 @@ from lrtools.settings.encoder import EncoderSettings
     layers="Layers to pool, from 1, as in 4,5,6. By default five, from a quarter of the way up.",
     sample_rate="Limit the audio to this rate first: 8000 if any of it is telephone speech.",
 )
+@click.option(
+    "--decoder-states",
+    type=OutputTable("vectors"),
+    help="Also write the states of the decoder's first step, a second vector per utterance.",
+)
+@click.option(
+    "--detection",
+    type=OutputTable("vectors"),
+    help="Also write Whisper's own log-probabilities of its languages, as vectors.",
+)
+@detector_option
 @device_option
 @channel_option
 @skip_bad_option
@@ -28,13 +41,16 @@ def command(
     wavs: str,
     vectors: str,
     settings: EncoderSettings,
+    decoder_states: str | None,
+    detection: str | None,
+    detector: Detector,
     device: str,
     channel: int | None,
     skip_bad: bool,
 ) -> None:
     """Write a vector for each utterance of WAVS: a pretrained encoder's mean and deviation.
 
-    It needs the extra: pip install ".[neural]"
+    The encoder is downloaded at its first use. All the outputs come from one pass.
 
     \b
     Example:
@@ -42,4 +58,6 @@ def command(
     """
     from lrtools.stages.embeddings import extract_embeddings
 
-    extract_embeddings(wavs, vectors, settings, device, channel, skip_bad)
+    named = {"encoder": vectors, "decoder": decoder_states, "detection": detection}
+    tables = {part: table for part, table in named.items() if table}
+    extract_embeddings(wavs, tables, settings, detector, device, channel, skip_bad)

@@ -1,14 +1,27 @@
 """Settings of a pretrained encoder."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from lrtools.settings import Settings
 
 
-class EncoderSettings(Settings, frozen=True):
-    encoder: str = "openai/whisper-base"
+class EncoderSettings(Settings, frozen=True, tag="encoder", tag_field="kind"):
+    """One output of a Whisper model.
+
+    `part` is "encoder" for the frames of `layers`, side by side; "decoder" for one row, the states
+    of the decoder's first step; or "detection" for one row, Whisper's own log-probabilities of its
+    languages. Audio at a higher rate than `sample_rate` is first limited to that rate.
+    """
+
+    encoder: str = "openai/whisper-base"  # A name on Hugging Face, or a folder
     revision: str | None = None
     layers: Annotated[str, Meta(pattern=r"^[1-9]\d*(,[1-9]\d*)*$")] | None = None
     sample_rate: Annotated[int, Meta(ge=4000, le=16000)] = 16000
+    digest: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}$")] | None = None  # Of the weights
+    part: Literal["encoder", "decoder", "detection"] = "encoder"
+
+    @property
+    def layer_numbers(self) -> list[int]:
+        return sorted({int(number) for number in self.layers.split(",")}) if self.layers else []

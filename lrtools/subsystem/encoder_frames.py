@@ -1,48 +1,217 @@
-"""One vector an utterance: the mean and deviation of an encoder's units over the speech."""
+"""Frames from a pretrained encoder: its layers, its decoder's states, or its own detection."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 import soxr
 
-from lrtools.frames.front_end import FrontEnd, Signal
+from lrtools.errors import LrtoolsError
+from lrtools.formats.encoder_store import StoredEncoder
+from lrtools.frames.front_end import Signal
 from lrtools.frames.vad.energy import speech_spans
+from lrtools.frames.whisper.architecture import Architecture, Shapes
+from lrtools.frames.whisper.log_mel import HOP, RATE, log_mel
+from lrtools.frames.whisper.network import DECODER_STATES, LANGUAGE_LOGITS, Outputs, layer_output
+from lrtools.runtime.threads import ordered_map
 from lrtools.settings import FRAMES_PER_SECOND
-
-if TYPE_CHECKING:
-    from lrtools.frames.whisper.network import WhisperEncoder
+from lrtools.settings.encoder import EncoderSettings
 
 MARGIN_FRAMES = 15  # Short pauses stay: the encoder was trained on natural speech.
 LEVEL = 0.05  # The encoder is not blind to the level, so every utterance gets this RMS.
+_SAMPLES_PER_FRAME = 2 * HOP  # Of the encoder's output
+_DEFAULT_NUM_LAYERS = 5
+_PRODUCTS_PER_SECOND = 1e11  # Roughly, on one core; from half of this with AVX2 to twice with VNNI
+_RUNTIME_BYTES = 1.5e8
 
 
-def spoken_samples(signal: Signal, detector: FrontEnd) -> np.ndarray:
-    """The speech alone, at the encoder's rate and one level."""
-    from lrtools.frames.whisper.network import RATE
+@dataclass(frozen=True)
+class EncoderCosts:
+    dimension: int  # Of a frame
+    frames_per_second: float  # 0 where an utterance gives one row, whatever its length
+    resident_bytes: float  # Once for all the outputs of one encoder, as is `cpu_seconds`
+    cpu_seconds: float  # Per second of audio
 
-    samples, rate, kept = signal.samples, signal.rate, signal.analysis(detector).kept
-    if not len(kept):
-        return samples[:0]
-    spans = speech_spans(kept, MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
+
+def _with_layers(settings: EncoderSettings, architecture: Architecture) -> EncoderSettings:
+    """The settings with their layers filled in, if the encoder has the part that they ask for."""
+    name, depth = settings.encoder, architecture.encoder_layers
+    if settings.part != "encoder":
+        if not architecture.decoder_layers:
+            raise LrtoolsError(
+                f"{name} has no decoder that tells languages apart, or its generation_config.json "
+                "is missing; give a whole multilingual model, such as openai/whisper-base"
+            )
+        return msgspec.structs.replace(settings, layers=None)
+    spread = np.linspace(math.ceil(depth / 4), depth, _DEFAULT_NUM_LAYERS)
+    layers = settings.layer_numbers or sorted({round(layer) for layer in spread})
+    if layers[-1] > depth:
+        raise LrtoolsError(
+            f"{name} has {depth} layers, so none is number {layers[-1]}; choose other layers"
+        )
+    return msgspec.structs.replace(settings, layers=",".join(map(str, layers)))
+
+
+def pin_encoder(settings: EncoderSettings, folder: str | None = None) -> EncoderSettings:
+    """The settings with the revision, digest and layers filled in. Downloads if need be."""
+    stored = StoredEncoder(settings, folder)
+    return _with_layers(stored.settings, stored.architecture)
+
+
+def _dimension(settings: EncoderSettings, architecture: Architecture) -> int:
+    if settings.part == "detection":
+        return len(architecture.languages)
+    layers = len(settings.layer_numbers) or architecture.decoder_layers
+    return layers * architecture.width
+
+
+def encoder_costs(settings: EncoderSettings, folder: str | None = None) -> EncoderCosts:
+    def num_weights(shapes: Shapes) -> int:
+        return sum(map(math.prod, shapes.values()))
+
+    architecture = StoredEncoder(settings, folder).architecture
+    encoder, decoder = map(
+        num_weights, (architecture.encoder_shapes(), architecture.decoder_shapes())
+    )
+    frames_per_second = RATE / _SAMPLES_PER_FRAME
+    return EncoderCosts(
+        _dimension(_with_layers(settings, architecture), architecture),
+        frames_per_second if settings.part == "encoder" else 0,
+        # A byte for each weight, and as much again while the runtime lays the weights out
+        _RUNTIME_BYTES + 2 * (encoder + decoder),
+        encoder * frames_per_second / _PRODUCTS_PER_SECOND,
+    )
+
+
+def spoken_samples(signal: Signal, sample_rate: int = RATE) -> np.ndarray:
+    """The speech alone, limited to `sample_rate`, then at the encoder's rate and one level."""
+    if not len(signal.speech):
+        return signal.samples[:0]
+    rate = min(signal.rate, sample_rate)
+    samples = signal.at(rate)
+    spans = speech_spans(signal.speech, MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
     speech = np.concatenate([samples[first:last] for first, last in spans])
     speech = soxr.resample(speech - speech.mean(), rate, RATE)
     return speech * np.float32(LEVEL / max(float(speech.std()), 1e-30))
 
 
-def embed(
-    encoder: "WhisperEncoder", utterances: Sequence[np.ndarray], mapper: Callable[..., Any] = map
-) -> np.ndarray:
-    """A row for each result of `spoken_samples`; zeros for no speech."""
-    owners, windows = [], []
-    for index, samples in enumerate(utterances):
-        if count := -(-len(samples) // encoder.max_samples):
-            windows += np.array_split(samples, count)
-            owners += [index] * count
-    batches = encoder.batches([len(window) for window in windows])
-    totals = np.zeros((len(utterances), 3, len(encoder.layers) * encoder.width))
-    results = mapper(lambda batch: encoder.moments([windows[index] for index in batch]), batches)
-    for batch, moments in zip(batches, results, strict=True):
-        np.add.at(totals, [owners[index] for index in batch], moments)
-    means, squares = (totals[:, order] / np.maximum(totals[:, 0], 1) for order in (1, 2))
-    return np.hstack([means, np.sqrt(np.maximum(squares - means**2, 0))]).astype(np.float32)
+def _output_names(settings: EncoderSettings) -> list[str]:
+    if settings.part == "encoder":
+        return [layer_output(layer) for layer in settings.layer_numbers]
+    return [DECODER_STATES if settings.part == "decoder" else LANGUAGE_LOGITS]
+
+
+def _rows(settings: EncoderSettings, outputs: Outputs) -> np.ndarray:
+    return np.hstack([outputs[name] for name in _output_names(settings)])
+
+
+def _sums_or_rows(settings: EncoderSettings, outputs: Outputs) -> np.ndarray:
+    """Each unit's count, sum and sum of squares over the frames; the decoder's row as it is."""
+    rows = _rows(settings, outputs)
+    if settings.part != "encoder":
+        return rows
+    counts = np.full(rows.shape[1], len(rows))
+    return np.stack([counts, rows.sum(axis=0), np.einsum("td,td->d", rows, rows)])
+
+
+def _batches(lengths: Sequence[int], limit: int) -> Iterator[list[int]]:
+    """The items' numbers in batches of like length, each of at most `limit` when it is padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > limit:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+class EncoderFrames:
+    """Several outputs of one encoder, from one pass. It is safe to use from several threads.
+
+    `folder` is where to read the weights, if not where the settings say.
+    """
+
+    def __init__(
+        self, settings: Sequence[EncoderSettings], device: str = "cpu", folder: str | None = None
+    ) -> None:
+        if len({(one.encoder, one.revision, one.digest) for one in settings}) != 1:
+            raise ValueError("the settings must all name one encoder")
+        stored = StoredEncoder(settings[0], folder)
+        self.architecture = stored.architecture
+        self.settings = [_with_layers(one, self.architecture) for one in settings]
+        decode = any(one.part != "encoder" for one in self.settings)
+        if decode:
+            depth = self.architecture.encoder_layers
+        else:
+            depth = max(one.layer_numbers[-1] for one in self.settings)
+        self._runner = stored.runner(depth, decode, device)
+
+    def __call__(self, signals: Sequence[Signal]) -> list[list[np.ndarray]]:
+        """For each of the settings, a float32 matrix per signal. It has no rows for no speech."""
+        frames = {}
+        for rate in {one.sample_rate for one in self.settings}:
+            wanted = [one for one in self.settings if one.sample_rate == rate]
+            utterances = [spoken_samples(signal, rate) for signal in signals]
+            results = self._run(utterances, wanted, _rows)
+            for one in wanted:
+                frames[one] = [self._join(one, windows) for windows in results[one]]
+        return [frames[one] for one in self.settings]
+
+    def vectors(self, utterances: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each of the settings, a row per result of `spoken_samples`; zeros for no speech.
+
+        A row is the mean and deviation of the frames, or the one row of the decoder's parts.
+        Frames are summed window by window, so that hours of speech need little memory.
+        """
+        results = self._run(utterances, self.settings, _sums_or_rows)
+        return [
+            np.array([self._vector(one, windows) for windows in results[one]], np.float32)
+            for one in self.settings
+        ]
+
+    def _run(
+        self,
+        utterances: Sequence[np.ndarray],
+        wanted: Sequence[EncoderSettings],
+        keep: Callable[[EncoderSettings, Outputs], np.ndarray],
+    ) -> dict[EncoderSettings, list[list[np.ndarray]]]:
+        """What `keep` takes from each window, by settings and utterance."""
+        longest = self.architecture.max_frames * _SAMPLES_PER_FRAME
+        windows: list[np.ndarray] = []
+        places = []
+        for samples in utterances:
+            count = math.ceil(len(samples) / longest)
+            places.append(range(len(windows), len(windows) + count))
+            windows += np.array_split(samples, count) if count else []
+        names = sorted({name for one in wanted for name in _output_names(one)})
+
+        def of_batch(batch: list[int]) -> list[dict[EncoderSettings, np.ndarray]]:
+            spectrograms = [log_mel(windows[i], self.architecture.num_bands) for i in batch]
+            results = self._runner.run(spectrograms, names)
+            return [{one: keep(one, outputs) for one in wanted} for outputs in results]
+
+        lengths = [len(window) // HOP for window in windows]
+        batches = list(_batches(lengths, self._runner.frames_per_batch))
+        kept: dict[int, dict[EncoderSettings, np.ndarray]] = {}
+        for batch, results in zip(batches, ordered_map(of_batch, batches), strict=True):
+            kept.update(zip(batch, results, strict=True))
+        return {one: [[kept[index][one] for index in place] for place in places] for one in wanted}
+
+    def _join(self, settings: EncoderSettings, windows: list[np.ndarray]) -> np.ndarray:
+        if not windows:
+            return np.zeros((0, _dimension(settings, self.architecture)), np.float32)
+        rows = np.concatenate(windows)
+        if settings.part == "encoder":
+            return rows
+        mean = rows.mean(axis=0, keepdims=True)
+        return mean - np.logaddexp.reduce(mean[0]) if settings.part == "detection" else mean
+
+    def _vector(self, settings: EncoderSettings, windows: list[np.ndarray]) -> np.ndarray:
+        if settings.part != "encoder":
+            return self._join(settings, windows).sum(axis=0)
+        count, first, second = sum(windows, np.zeros((3, _dimension(settings, self.architecture))))
+        mean, mean_square = first / np.maximum(count, 1), second / np.maximum(count, 1)
+        return np.append(mean, np.sqrt(np.maximum(mean_square - mean**2, 0)))

@@ -15,7 +15,6 @@ from lrtools.corpora.clip import Clip, with_unique_keys
 from lrtools.corpora.groups import fingerprints
 from lrtools.corpora.layouts import read_corpus
 from lrtools.errors import LrtoolsError, name_some
-from lrtools.formats.checkpoint import load_encoder, require_extra
 from lrtools.formats.model_file import read_model, write_model
 from lrtools.formats.record import Record, digest
 from lrtools.formats.shipped import read_preset
@@ -25,6 +24,7 @@ from lrtools.jobs.stamps import run_unless_done
 from lrtools.runtime import ledger
 from lrtools.settings.preset import Preset, SubsystemSettings
 from lrtools.stages.data.prepare import describe_corpus, measure_clips, warn_of_leaks
+from lrtools.subsystem.encoder_frames import pin_encoder
 from lrtools.training.extraction import NARROW_RATE, WIDE_RATE, Extracted, extract, is_wideband
 from lrtools.training.forecast import calibrate_and_forecast
 from lrtools.training.needs import announce_needs
@@ -94,8 +94,7 @@ def _settle(settings: SubsystemSettings, rate: int, options: TrainingOptions) ->
     wanted = change(settings.encoder, sample_rate=rate)
     if options.encoder:
         wanted = change(wanted, encoder=options.encoder, revision=None)
-    _, pinned = load_encoder(wanted, options.device)
-    return change(settings, encoder=pinned)
+    return change(settings, encoder=pin_encoder(wanted))
 
 
 def _trained(settings: SubsystemSettings, extracted: Extracted, rows: Rows) -> Trained:
@@ -148,9 +147,7 @@ def train_model(corpus: str, output: str, options: TrainingOptions) -> ModelCont
     ledger.note_uncheckable()  # This keeps its own stamps, so `lrtools step` must never skip it.
     for spec in preset.augment:
         parse_changes(spec)
-    if any(one.encoder for one in preset.subsystem):
-        require_extra()
-    elif options.encoder:
+    if options.encoder and not any(one.encoder for one in preset.subsystem):
         raise LrtoolsError(f"the preset {options.preset} has no encoder; give --preset neural")
 
     work = Path(options.work_dir or Path(output).with_name(f".{Path(output).name}.work"))

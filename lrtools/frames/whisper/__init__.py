@@ -1,1 +1,5 @@
-"""Pretrained speech encoders. Only `whisper` imports PyTorch, and only `hub` imports that."""
+"""Whisper's encoder and the first step of its decoder (Radford et al., 2022).
+
+`network` has the computation, written once. ONNX Runtime runs it on the CPU (`onnx_graph` and
+`onnx_runner`), and PyTorch on other devices (`torch_runner`).
+"""

@@ -1,101 +1,133 @@
-"""Whisper's encoder on windows of any length up to 30 s, with no padding to that length."""
+"""The network, written over a few operations that each runtime supplies.
 
-from collections.abc import Mapping, Sequence
+It takes windows of any length up to 30 s, with no padding to that length.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
-import torch
-from torch.nn import functional
 
-RATE = 16000
-_FFT_SIZE, _HOP = 400, 160
-_POSITIONS_A_BATCH = {"cpu": 800, "other": 24000}
+from lrtools.frames.whisper.architecture import LANGUAGE_TOKENS, START, Architecture
 
+Tensor = Any  # The runtime's own, with + and *. Its last two axes are rows and units.
+Outputs = dict[str, np.ndarray]  # Of one window, by name; each is rows x units.
 
-def _slaney_filters(num_bands: int) -> np.ndarray:
-    """Bands x FFT bins: triangles of equal area, on a scale that is linear below 1 kHz."""
-    log_step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / log_step, num_bands + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
-    hertz = np.fft.rfftfreq(_FFT_SIZE, 1 / RATE)
-    triangles = [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(num_bands)]
-    return np.array(triangles) * (2 / (edges[2:] - edges[:-2]))[:, None]
+DECODER_STATES = "decoder"
+LANGUAGE_LOGITS = "logits"
 
 
-class WhisperEncoder:
-    """`weights` are named as in Hugging Face's checkpoints, less the prefix `model.encoder.`."""
+def layer_output(layer: int) -> str:
+    """The name of an encoder layer's frames. Layers count from 1."""
+    return f"layer{layer}"
 
-    def __init__(
-        self,
-        weights: Mapping[str, torch.Tensor],
-        num_heads: int,
-        layers: Sequence[int],
-        device: str,
-    ) -> None:
-        self.device, self.num_heads, self.layers = torch.device(device), num_heads, layers
-        self.weights = {name: w.to(self.device, torch.float32) for name, w in weights.items()}
-        filters = _slaney_filters(weights["conv1.weight"].shape[1])
-        self._filters = torch.tensor(filters, dtype=torch.float32, device=self.device)
-        self._window = torch.hann_window(_FFT_SIZE, device=self.device)
-        positions, self.width = weights["embed_positions.weight"].shape
-        self.max_samples = 2 * _HOP * positions
-        torch.set_num_threads(1)  # Batches run side by side instead.
 
-    def _pair(self, name: str) -> tuple[torch.Tensor, torch.Tensor | None]:
-        return self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
+class Runner(Protocol):
+    """The network, ready to run. It is safe to use from several threads."""
 
-    def log_mel(self, samples: np.ndarray) -> torch.Tensor:
-        """Frames x bands."""
-        signal = torch.from_numpy(samples).to(self.device)
-        spectrum = torch.stft(signal, _FFT_SIZE, _HOP, window=self._window, return_complex=True)
-        logs = (self._filters @ spectrum[:, :-1].abs() ** 2).clamp(min=1e-10).log10()
-        return (torch.maximum(logs, logs.max() - 8).T + 4) / 4
+    architecture: Architecture
+    frames_per_batch: int  # Of the spectrogram. A longer window is a batch of its own.
 
-    def _block(self, x: torch.Tensor, prefix: str, mask: torch.Tensor | None) -> torch.Tensor:
-        def linear(values: torch.Tensor, name: str) -> torch.Tensor:
-            return functional.linear(values, *self._pair(prefix + name))
+    def run(self, spectrograms: Sequence[np.ndarray], names: Sequence[str]) -> list[Outputs]: ...
 
-        def normalised(values: torch.Tensor, name: str) -> torch.Tensor:
-            return functional.layer_norm(values, (self.width,), *self._pair(prefix + name))
 
-        inner = normalised(x, "self_attn_layer_norm")
-        query, key, value = (
-            linear(inner, f"self_attn.{name}_proj")
-            .unflatten(2, (self.num_heads, -1))
-            .transpose(1, 2)
-            for name in "qkv"
+class Operations(Protocol):
+    """`name` is that of a module in the checkpoint, which has a weight and perhaps a bias."""
+
+    def constant(self, values: np.ndarray) -> Tensor: ...
+
+    def weight(self, name: str) -> Tensor: ...
+
+    def convolve(self, frames: Tensor, name: str, stride: int) -> Tensor: ...
+
+    def add_positions(self, frames: Tensor, name: str) -> Tensor: ...
+
+    def linear(self, rows: Tensor, name: str, transposed: bool = False) -> Tensor: ...
+
+    def layer_norm(self, rows: Tensor, name: str | None = None) -> Tensor:
+        """Without a name, no gain and no bias follow the normalisation."""
+
+    def gelu(self, rows: Tensor) -> Tensor: ...
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, num_heads: int) -> Tensor: ...
+
+    def pool(self, queries: Tensor, frames: Tensor) -> Tensor:
+        """For each query, the mean of the frames, weighted by softmax(query · frame)."""
+
+    def sum_rows(self, rows: Tensor) -> Tensor: ...
+
+    def side_by_side(self, parts: list[Tensor]) -> Tensor: ...
+
+
+def _feed_forward(ops: Operations, rows: Tensor, layer: str) -> Tensor:
+    rows = ops.layer_norm(rows, f"{layer}.final_layer_norm")
+    return ops.linear(ops.gelu(ops.linear(rows, f"{layer}.fc1")), f"{layer}.fc2")
+
+
+def _self_attention(ops: Operations, frames: Tensor, name: str, num_heads: int) -> Tensor:
+    frames = ops.layer_norm(frames, f"{name}_layer_norm")
+    queries, keys, values = (ops.linear(frames, f"{name}.{role}_proj") for role in "qkv")
+    return ops.linear(ops.attend(queries, keys, values, num_heads), f"{name}.out_proj")
+
+
+def _attention_to_itself(ops: Operations, token: Tensor, name: str) -> Tensor:
+    """A token that stands alone gets all the attention, so queries and keys drop out."""
+    token = ops.layer_norm(token, f"{name}_layer_norm")
+    return ops.linear(ops.linear(token, f"{name}.v_proj"), f"{name}.out_proj")
+
+
+def _cross_attention(
+    ops: Operations, token: Tensor, frames: Tensor, name: str, of_head: Tensor, scale: Tensor
+) -> Tensor:
+    """One token's attention to the frames, without a key or a value for each frame.
+
+    The keys' projection is applied to the query instead, and the values' to the pooled frames.
+    `of_head` is heads x units, with ones at each head's own units.
+    """
+    token = ops.layer_norm(token, f"{name}_layer_norm")
+    queries = ops.linear(token, f"{name}.q_proj") * scale * of_head
+    pooled = ops.pool(ops.linear(queries, f"{name}.k_proj", transposed=True), frames)
+    values = ops.linear(pooled, f"{name}.v_proj") * of_head
+    return ops.linear(ops.sum_rows(values), f"{name}.out_proj")
+
+
+def _first_step(ops: Operations, architecture: Architecture, frames: Tensor) -> dict[str, Tensor]:
+    """The decoder's step on the start token, which is where Whisper detects the language."""
+    head_width = architecture.width // architecture.decoder_heads
+    of_head = ops.constant(np.eye(architecture.decoder_heads).repeat(head_width, axis=1))
+    scale = ops.constant(np.array(head_width**-0.5))
+    token, states = ops.weight(START), []
+    for index in range(architecture.decoder_layers):
+        layer = f"decoder.layers.{index}"
+        token = token + _attention_to_itself(ops, token, f"{layer}.self_attn")
+        token = token + _cross_attention(
+            ops, token, frames, f"{layer}.encoder_attn", of_head, scale
         )
-        attended = functional.scaled_dot_product_attention(query, key, value, mask)
-        x = x + linear(attended.transpose(1, 2).flatten(2), "self_attn.out_proj")
-        return x + linear(functional.gelu(linear(normalised(x, "final_layer_norm"), "fc1")), "fc2")
+        token = token + _feed_forward(ops, token, layer)
+        states.append(ops.layer_norm(token))
+    logits = ops.linear(ops.layer_norm(token, "decoder.layer_norm"), LANGUAGE_TOKENS)
+    return {DECODER_STATES: ops.side_by_side(states), LANGUAGE_LOGITS: logits}
 
-    @torch.inference_mode()
-    def moments(self, windows: Sequence[np.ndarray]) -> np.ndarray:
-        """Windows x [count, Σh, Σh²] x the chosen layers' units. Padding changes nothing."""
-        mels = [self.log_mel(window) for window in windows]
-        x = torch.nn.utils.rnn.pad_sequence(mels, batch_first=True).transpose(1, 2)
-        lengths = torch.tensor([len(mel) for mel in mels], device=self.device)
-        real = torch.arange(x.shape[2], device=self.device) < lengths[:, None]
-        x = functional.gelu(functional.conv1d(x, *self._pair("conv1"), padding=1)) * real[:, None]
-        x = functional.gelu(functional.conv1d(x, *self._pair("conv2"), stride=2, padding=1))
-        x = x.transpose(1, 2) + self.weights["embed_positions.weight"][: x.shape[2]]
-        real = real[:, ::2]
-        sums = []
-        for layer in range(1, max(self.layers) + 1):
-            x = self._block(x, f"layers.{layer - 1}.", real[:, None, None] if mels[1:] else None)
-            if layer in self.layers:
-                # A few units reach huge values at a few positions, and would swamp the mean.
-                units = functional.layer_norm(x, (self.width,)) * real[..., None]
-                count = real.sum(dim=1, keepdim=True).expand(-1, self.width)
-                first, second = units.sum(dim=1), (units * units).sum(dim=1)
-                sums.append(torch.stack([count, first, second], dim=1))
-        return torch.cat(sums, dim=2).cpu().numpy().astype(np.float64)
 
-    def batches(self, lengths: Sequence[int]) -> list[list[int]]:
-        """The windows' numbers, in batches of like length."""
-        limit = 2 * _HOP * _POSITIONS_A_BATCH.get(self.device.type, _POSITIONS_A_BATCH["other"])
-        batches: list[list[int]] = []
-        for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-            if not batches or (len(batches[-1]) + 1) * lengths[index] > limit:
-                batches.append([])
-            batches[-1].append(index)
-        return batches
+def forward(
+    ops: Operations, architecture: Architecture, spectrogram: Tensor, depth: int, decode: bool
+) -> dict[str, Tensor]:
+    """The frames of the first `depth` layers, and the decoder's outputs if `decode`.
+
+    A few units reach huge values at a few frames, and would swamp any mean, so the outputs of
+    layers are normalised.
+    """
+    frames = ops.gelu(ops.convolve(spectrogram, "encoder.conv1", stride=1))
+    frames = ops.gelu(ops.convolve(frames, "encoder.conv2", stride=2))
+    frames = ops.add_positions(frames, "encoder.embed_positions")
+    outputs = {}
+    for index in range(depth):
+        layer = f"encoder.layers.{index}"
+        frames = frames + _self_attention(
+            ops, frames, f"{layer}.self_attn", architecture.encoder_heads
+        )
+        frames = frames + _feed_forward(ops, frames, layer)
+        outputs[layer_output(index + 1)] = ops.layer_norm(frames)
+    if decode:
+        outputs |= _first_step(ops, architecture, ops.layer_norm(frames, "encoder.layer_norm"))
+    return outputs
