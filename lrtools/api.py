@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from lrtools.answers.decision import Decider, Identification, Segment
-from lrtools.answers.model import KIND, ModelContents
+from lrtools.answers.listening import listen
+from lrtools.answers.model import read_contents
 from lrtools.answers.scorer import Scorer
+from lrtools.answers.segments import find_segments
 from lrtools.audio.decode import RATES, Sound, open_sound
 from lrtools.audio.mono import mono_blocks
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath
-from lrtools.formats.model_file import read_model
 from lrtools.runtime.memory import keep_freed_memory
 from lrtools.runtime.threads import one_blas_thread
-from lrtools.settings import MAX_HOURS, SWITCH_COST
+from lrtools.settings import SWITCH_COST, checked
+from lrtools.settings.front_end import Detector
+from lrtools.subsystem.frames import Placement
 from lrtools.utterance import Recording, Utterance
 
 Audio = AnyPath | np.ndarray
@@ -96,7 +99,7 @@ class Model:
         """
         decide = Decider(self._scorer.model, languages, priors, min_probability)
         with self._blocks(audio, sample_rate, channel, offset, max_speech) as blocks:
-            return decide(*self._scorer.log_likelihoods(blocks, max_speech))
+            return decide(*self._scorer.evidence(blocks, max_speech))
 
     def segments(
         self,
@@ -113,41 +116,61 @@ class Model:
     ) -> list[Segment]:
         """Which language is spoken when. A higher `switch_cost` gives fewer, longer segments."""
         decide = Decider(self._scorer.model, languages, priors, min_probability)
-        with self._blocks(audio, sample_rate, channel, offset, max_speech) as blocks:
-            return self._scorer.segments(blocks, decide, switch_cost, offset, max_speech)
+        scorer = self._scorer
+        with (
+            self._blocks(audio, sample_rate, channel, offset, max_speech) as blocks,
+            listen(blocks, scorer.model.sample_rate, scorer.detector, max_speech) as heard,
+        ):
+            return find_segments(scorer, heard, decide, switch_cost, offset)
 
 
-def load_model(path: AnyPath, device: str = "cpu") -> Model:
-    """Read a model file. `device` is where a neural encoder runs, if the model has one."""
-    return Model(Scorer(read_model(path, KIND, ModelContents).model, device))
+def load_model(
+    path: AnyPath,
+    device: str = "cpu",
+    *,
+    encoder: AnyPath | None = None,
+    detector: Detector | None = None,
+) -> Model:
+    """Read a model file. If it has an encoder, that runs on `device`, from the folder `encoder`."""
+    placement = Placement(device, os.fspath(encoder) if encoder else None)
+    return Model(Scorer(read_contents(path), placement, detector))
 
 
 def train(
     corpus: AnyPath,
     model: AnyPath,
     *,
-    preset: str = "default",
+    preset: AnyPath = "default",
     out_of_set: AnyPath | None = None,
     work_dir: AnyPath | None = None,
-    max_hours: float = MAX_HOURS,
-    encoder: str | None = None,
+    max_hours: float | None = None,
+    encoder: AnyPath | None = None,
     device: str = "cpu",
+    detector: Detector = "trained",
+    cmd: str | None = None,
+    nj: int | None = None,
     seed: int = 0,
     skip_bad: bool = False,
     allow_commands: bool = False,
 ) -> Model:
     """Train on a corpus, write the file `model`, and return it loaded; as `lrtools train` does."""
-    from lrtools.training.run import TrainingOptions, train_model
+    from lrtools.training.options import TrainingOptions
+    from lrtools.training.run import train_model
 
-    options = TrainingOptions(
-        preset=preset,
-        out_of_set=os.fspath(out_of_set) if out_of_set else None,
-        work_dir=os.fspath(work_dir) if work_dir else None,
-        max_hours=max_hours,
-        encoder=encoder,
-        device=device,
-        seed=seed,
-        skip_bad=skip_bad,
-        allow_commands=allow_commands,
-    )
-    return Model(Scorer(train_model(os.fspath(corpus), os.fspath(model), options), device))
+    arguments = {
+        "preset": preset,
+        "out_of_set": out_of_set,
+        "work_dir": work_dir,
+        "max_hours": max_hours,
+        "encoder": encoder,
+        "device": device,
+        "detector": detector,
+        "cmd": cmd,
+        "nj": nj,
+        "seed": seed,
+        "skip_bad": skip_bad,
+        "allow_commands": allow_commands,
+    }
+    options = checked(arguments, TrainingOptions)
+    trained = train_model(checked(corpus, str), checked(model, str), options)
+    return Model(Scorer(trained.model, Placement(device)))

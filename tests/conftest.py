@@ -101,10 +101,10 @@ def system(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
-    """The default preset, trained on the demo corpus."""
+    """The fast preset, trained on the demo corpus."""
 
     def make(folder):
-        run_lrtools("train", DEMO / "manifest.tsv", "demo.model", cwd=folder)
+        run_lrtools("train --preset fast", DEMO / "manifest.tsv", "demo.model", cwd=folder)
 
     return made_once(tmp_path_factory, "model", make) / "demo.model"
 

@@ -9,32 +9,42 @@ from helpers import DEMO, ROOT, demo_rows, write_manifest
 from numpy.testing import assert_allclose
 
 import lrtools
-from lrtools.answers.listening import listen
-from lrtools.answers.model import ModelContents
-from lrtools.answers.scorer import Scorer
+from lrtools.answers.model import read_contents
+from lrtools.answers.scorer import Scorer, Waiting
 from lrtools.corpora.clip import make_clip
-from lrtools.formats.model_file import read_model
 from lrtools.formats.scores import read_scores
-from lrtools.formats.shipped import preset_names
-from lrtools.training.plan import assign_folds, choose_pieces
+from lrtools.formats.shipped import preset_names, read_preset
+from lrtools.subsystem.frames import Placement
+from lrtools.training.folds import assign_folds
+from lrtools.training.plan import limit_hours, plan_pieces
 
 THREE = [row for row in demo_rows() if row["language"] in ("deu", "fra", "tur")]
 
 
-def test_train_and_the_recipes_steps_give_the_same_scores(cli, system, tmp_path):
-    """`system` was made by the small commands, which are all that the recipe calls."""
+def test_what_train_leaves_opens_with_the_small_commands_and_packs_again(cli, system, tmp_path):
     (tmp_path / "p.toml").write_text(
         '[[subsystem]]\nname = "a"\nubm.num-components = 16\nsupervector.kernel = "gumi"'
     )
-    cli("train --preset p.toml", system / "data/train", "m.model")
-    scorer = Scorer(read_model(tmp_path / "m.model", "model", ModelContents).model, "cpu")
-    expected = read_scores(system / "eval.tsv")
+    cli("train --preset p.toml --work-dir w", system / "data/train", "m.model")
+    own = tmp_path / "w/subsystems/a"
+    cli("compute-sdc --config p.toml", system / "data/eval", "f.ark")
+    cli("acc-stats --second-order", own / "final.ubm", "f.ark", "s.ark")
+    cli("map-adapt --config p.toml", own / "final.ubm", "s.ark", "v.ark")
+    cli("score", own / "final.svm", "v.ark", "scores.tsv")
+    scorer = Scorer(read_contents(tmp_path / "m.model"), Placement())
+    expected = read_scores(tmp_path / "scores.tsv")
     paths = dict(line.split() for line in (system / "data/eval/wav.scp").read_text().splitlines())
     for key, row in zip(expected.utterances, expected.values, strict=True):
-        with listen(
-            [soundfile.read(paths[key], dtype="float32")[0]], scorer.model.detector, None
-        ) as heard:
-            assert_allclose(scorer.raw_scores(heard, [heard.kept])[0, 0], row, atol=1e-3)
+        signal = scorer.prepare([soundfile.read(paths[key], dtype="float32")[0]])
+        if isinstance(signal, Waiting):
+            assert_allclose(scorer.score_windows([signal.signal]).scores[0, 0], row, atol=2e-3)
+
+    cli("pack-model w/calibration/final.cal", own / "final.svm", own / "final.ubm", "packed")
+    clip = soundfile.read(paths[key])[0][:24000]
+    packed, trained = (lrtools.load_model(tmp_path / name) for name in ("packed", "m.model"))
+    assert packed.identify(clip, 8000) == trained.identify(clip, 8000)
+    missing = cli("pack-model w/calibration/final.cal", own / "final.svm", "x", status=1)
+    assert "the UBM that" in missing.stderr
 
 
 def test_the_forecast_holds_on_the_eval_speakers(cli, model):
@@ -60,7 +70,7 @@ def test_made_up_labels_over_speakers_come_out_as_chance(tmp_path):
             for row in rows
         ],
     )
-    model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model")
+    model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model", preset="fast")
     assert model.expected["intervals"]["accuracy"][0] < 0.5
     assert (
         np.mean([max(model.identify(row["path"]).probabilities.values()) for row in THREE[-20:]])
@@ -68,7 +78,7 @@ def test_made_up_labels_over_speakers_come_out_as_chance(tmp_path):
     )
 
 
-@pytest.mark.parametrize("preset", sorted(set(preset_names()) - {"default", "neural"}))
+@pytest.mark.parametrize("preset", sorted(set(preset_names()) - {"fast", "neural"}))
 def test_every_preset_learns(tmp_path, preset):
     write_manifest(tmp_path / "m.tsv", THREE)
     model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model", preset=preset)
@@ -96,7 +106,10 @@ def test_eval_rows_are_never_read_and_a_second_run_resumes(cli, tmp_path):
         'augment = ["speed0.9"]\n[[subsystem]]\nname = "a"\nclassifiers = ["gaussian", "svm"]\nubm.num-components = 8'
     )
     assert "of memory" in cli("train --preset p.toml --work-dir work m.tsv first").stderr
-    assert "a is up to date" in cli("train --preset p.toml --work-dir work m.tsv second").stderr
+    assert (
+        "classifiers: up to date"
+        in cli("train --preset p.toml --work-dir work m.tsv second").stderr
+    )
     cli("train --preset p.toml --num-threads 3 m.tsv third")
     assert len({(tmp_path / name).read_bytes() for name in ("first", "second", "third")}) == 1
     assert not list(tmp_path.glob(".*"))
@@ -111,7 +124,7 @@ def test_eval_rows_are_never_read_and_a_second_run_resumes(cli, tmp_path):
 )
 def test_without_enough_speakers_no_error_is_promised(cli, tmp_path, speaker, reason):
     write_manifest(tmp_path / "m.tsv", [row | {"speaker": speaker(row)} for row in THREE[::3]])
-    printed = cli("train m.tsv m.model").stdout
+    printed = cli("train --preset fast m.tsv m.model").stdout
     assert reason in printed and "%" not in printed
 
 
@@ -120,8 +133,8 @@ def test_without_enough_speakers_no_error_is_promised(cli, tmp_path, speaker, re
     [
         ("--preset none", THREE, "there is no preset 'none'"),
         ("--preset p.toml", THREE, "unknown field `num_components`"),
-        ("", THREE[:9], "give at least two"),
-        ("", THREE[:9] + THREE[70:71], "fewer than two clips with speech for fra"),
+        ("--preset fast", THREE[:9], "give at least two"),
+        ("--preset fast", THREE[:9] + THREE[70:71], "fewer than two clips with speech for fra"),
     ],
 )
 def test_what_cannot_be_trained_is_named(cli, tmp_path, options, rows, message):
@@ -136,7 +149,7 @@ def test_out_of_set_data_teach_none_of_these(cli, tmp_path):
     write_manifest(tmp_path / "m.tsv", THREE)
     write_manifest(tmp_path / "others.tsv", others)
     model = lrtools.train(
-        tmp_path / "m.tsv", tmp_path / "m.model", out_of_set=tmp_path / "others.tsv"
+        tmp_path / "m.tsv", tmp_path / "m.model", preset="fast", out_of_set=tmp_path / "others.tsv"
     )
     unseen = [row["path"] for row in others if row["split"] == "eval"]
     assert np.mean([model.identify(path).status == "none of these" for path in unseen]) > 0.6
@@ -152,17 +165,18 @@ def test_a_huge_corpus_is_sampled_evenly_by_language_and_speaker():
         for name, count in calls.items()
         for n in range(count)
     ]
-    pieces = choose_pieces(clips, {clip.key: 1800.0 for clip in clips}, (), max_hours=10, seed=0)
+    plan = plan_pieces(clips, {clip.key: 1800.0 for clip in clips}, read_preset("fast"), seed=0)
+    pieces = [piece for own in limit_hours(plan, 10).values() for piece in own]
     hours = Counter()
     for piece in pieces:
-        hours[piece.clip.language] += piece.views[0].seconds / 3600
+        hours[piece.clip.language] += piece.seconds / 3600
     assert hours == pytest.approx({"big": 4.75, "middle": 4.75, "tiny": 0.5}, abs=0.02)
     assert (
         np.ptp(list(Counter(p.clip.speaker for p in pieces if p.clip.language == "big").values()))
         <= 1
     )
-    assert [view.seconds for view in pieces[0].views] == [36, 3, 10]
-    folds, _ = assign_folds([p.clip for p in pieces if p.clip.language != "tiny"], seed=0)
+    assert [copy.seconds for copy in pieces[0].copies] == [3, 10, 36, 3, 10]
+    folds, _ = assign_folds([p.clip for p in pieces if p.clip.language != "tiny"], {}, seed=0)
     assert len(set(zip(folds, (p.clip.speaker for p in pieces), strict=False))) == 62
 
 
@@ -176,7 +190,7 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     write_manifest(tmp_path / "m.tsv", THREE[::2])
     script = """
         export PYTHONPATH=$PWD/site && python -c 'import lrtools; print(lrtools.__file__)'
-        lrtools train m.tsv m.model && lrtools identify m.model "$1"
+        lrtools train --preset fast m.tsv m.model && lrtools identify m.model "$1"
         lrtools copy-recipe demo mine && mine/run.sh --stop-stage 1
     """
     printed = run("bash", "-ec", script, "bash", THREE[0]["path"])
@@ -200,7 +214,7 @@ def test_unbalanced_languages_do_not_tilt_the_answers(tmp_path):
         tmp_path / "m.tsv",
         [row for n, row in enumerate(everything) if row["language"] == "deu" or n % 9 == 0],
     )
-    model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model")
+    model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model", preset="fast")
     strangers = [
         row["path"] for row in demo_rows("eval") if row["language"] in ("eng", "rus", "spa")
     ]

@@ -1,105 +1,60 @@
 """What a model file holds: subsystems, and one calibration that fuses their scores."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
-from lrtools.errors import LrtoolsError
-from lrtools.frames.front_end import FrontEnd, Signal
-from lrtools.scores.calibration.duration import DurationFusion
-from lrtools.scores.linear import LinearClassifier
-from lrtools.settings.encoder import EncoderSettings
-from lrtools.settings.pooling import SupervectorSettings
-from lrtools.vectors.gmm.model import Gmm
-from lrtools.vectors.gmm.posteriors import Aligner
-from lrtools.vectors.ivector import IvectorExtractor
-from lrtools.vectors.supervector import MapAdapter
+from lrtools.formats.files import AnyPath
+from lrtools.formats.model_file import read_model, write_model
+from lrtools.formats.record import Record
+from lrtools.scores.calibration.model import Calibration
+from lrtools.settings.front_end import Detector
+from lrtools.subsystem.trained import Subsystem
 
 KIND = "model"
 OTHER = "other"  # The class that out-of-set training data make
 
-Extractor = Callable[[Sequence[Signal]], np.ndarray]
-
 
 @dataclass(frozen=True)
-class GmmVectors:
-    """Features to supervectors, or to i-vectors if `total_variability` is there."""
+class TrainingRecordings:
+    """A digest of each, by which `evaluate` recognises them."""
 
-    front_end: FrontEnd
-    ubm: Gmm
-    supervector: SupervectorSettings
-    phi: np.ndarray | None = None
-    total_variability: np.ndarray | None = None
-
-    @cached_property
-    def aligner(self) -> Aligner:
-        return Aligner(self.ubm)
-
-    @cached_property
-    def _from_stats(self) -> Callable[[Any], np.ndarray]:
-        if self.total_variability is not None:
-            return IvectorExtractor(self.ubm, self.total_variability)
-        adapter = MapAdapter(self.ubm, self.supervector, self.phi)
-        return lambda batch: np.array([adapter(stats) for stats in batch])
-
-    def of_features(self, utterances: Sequence[np.ndarray]) -> np.ndarray:
-        second_order = self.supervector.needs_second_order
-        return self._from_stats([self.aligner.accumulate(x, second_order)[0] for x in utterances])
-
-    def __call__(self, signals: Sequence[Signal]) -> np.ndarray:
-        return self.of_features([signal.features(self.front_end) for signal in signals])
-
-
-@dataclass(frozen=True)
-class Subsystem:
-    name: str
-    classifiers: tuple[LinearClassifier, ...]
-    gmm: GmmVectors | None = None
-    encoder: EncoderSettings | None = None
-
-    def extractor(self, detector: FrontEnd, device: str) -> Extractor:
-        if self.encoder:
-            return encoder_extractor(self.encoder, detector, device)
-        if self.gmm:
-            return self.gmm
-        raise LrtoolsError(f"the model's subsystem {self.name} is empty; train it again")
+    digests: np.ndarray
+    method: Literal["spread", "middle"] = "spread"
 
 
 @dataclass(frozen=True)
 class ModelContents:
-    languages: tuple[str, ...]
-    has_other: bool  # If so, scores have one more column, the last.
-    detector: FrontEnd  # Its sample rate is the model's, to which all audio is first brought.
-    window_seconds: float  # Longer speech is scored in windows of about this length.
     subsystems: tuple[Subsystem, ...]
-    calibration: DurationFusion
-    expected: dict[str, Any]  # The error that training foresaw
-    fingerprints: np.ndarray  # Of the training recordings
+    calibration: Calibration
+    sample_rate: int  # All audio is first brought to this rate.
+    detector: Detector  # The one that finds speech, unless the user chooses another
+    has_other: bool = False  # Whether the class OTHER stands for "none of these"
+    window_seconds: float | None = None  # Longer speech is scored in windows of this length.
+    expected: dict[str, Any] = field(default_factory=dict)  # The error that training foresaw
+    recordings: TrainingRecordings | None = None
 
     def __post_init__(self) -> None:
-        classifiers = [c for subsystem in self.subsystems for c in subsystem.classifiers]
-        columns = {len(c.languages) for c in classifiers} | {self.calibration.offsets.shape[1]}
-        if columns != {len(self.classes)} or self.calibration.scales.shape[1] != len(classifiers):
-            raise ValueError("the classifiers and the calibration do not fit the languages")
+        classifiers = [one for subsystem in self.subsystems for one in subsystem.classifiers]
+        if len(classifiers) != self.calibration.num_systems:
+            raise ValueError("the calibration fuses another number of classifiers")
+        if any(classifier.languages != self.classes for classifier in classifiers):
+            raise ValueError("the classifiers and the calibration differ in their languages")
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return (*self.languages, OTHER) if self.has_other else self.languages
+        """The columns of the scores: the languages, and OTHER if the model has that class."""
+        return self.calibration.languages
 
     @property
-    def sample_rate(self) -> int:
-        return self.detector.settings.sample_rate
+    def languages(self) -> tuple[str, ...]:
+        return tuple(name for name in self.classes if not (self.has_other and name == OTHER))
 
 
-def encoder_extractor(settings: EncoderSettings, detector: FrontEnd, device: str) -> Extractor:
-    from lrtools.subsystem.encoder_frames import EncoderFrames, spoken_samples
+def read_contents(path: AnyPath) -> ModelContents:
+    return read_model(path, KIND, ModelContents).model
 
-    encoder = EncoderFrames([settings], device)
 
-    def extract(signals: Sequence[Signal]) -> np.ndarray:
-        return encoder.vectors([spoken_samples(signal) for signal in signals])[0]
-
-    return extract
+def write_contents(path: AnyPath, model: ModelContents, record: Record) -> None:
+    write_model(path, KIND, model, record)

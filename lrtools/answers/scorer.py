@@ -1,87 +1,119 @@
-"""A model made ready to run."""
+"""A model made ready to run: from samples to calibrated log-likelihoods."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from lrtools.answers.decision import Decider, Segment
-from lrtools.answers.listening import Heard, listen
+from lrtools.answers.listening import WHOLE_SECONDS, Heard, listen
 from lrtools.answers.model import ModelContents
-from lrtools.answers.timeline import best_path, cut_cells, runs_of, unbroken_spans
 from lrtools.frames.front_end import Signal
-from lrtools.runtime.threads import in_batches, ordered_map
+from lrtools.runtime.threads import ordered_map
 from lrtools.settings import FRAMES_PER_SECOND
+from lrtools.settings.front_end import Detector
+from lrtools.subsystem.batches import in_signal_batches
+from lrtools.subsystem.frames import FrameMaker, Placement
 
-_WINDOWS_AT_ONCE = 16
-_SEGMENT_WINDOW_FRAMES = 300
+_LONGEST_WINDOW_SECONDS = 300.0  # For a model with no window of its own; it bounds the memory.
+
+
+class WindowScores(NamedTuple):
+    scores: np.ndarray  # windows x classifiers x classes
+    has_speech: np.ndarray  # A window, analysed alone, may turn out to have none.
+
+
+class Evidence(NamedTuple):
+    """What a model makes of one utterance."""
+
+    log_likelihoods: np.ndarray  # One per class; zeros for no speech
+    speech_seconds: float
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A short utterance, which is scored together with others."""
+
+    signal: Signal
+    speech_seconds: float
 
 
 class Scorer:
     """Safe to use from several threads."""
 
-    def __init__(self, model: ModelContents, device: str) -> None:
+    def __init__(
+        self, model: ModelContents, placement: Placement, detector: Detector | None = None
+    ) -> None:
         self.model = model
-        self._extractors = [one.extractor(model.detector, device) for one in model.subsystems]
+        self.detector = detector or model.detector
+        self._frames = FrameMaker([one.frames for one in model.subsystems], placement)
+        self.gains_from_batches = self._frames.gains_from_batches
 
-    def raw_scores(self, heard: Heard, windows: Sequence[np.ndarray]) -> np.ndarray:
-        """Windows x classifiers x classes, for windows given as their speech frames."""
+    def _score_batch(self, signals: list[Signal]) -> WindowScores:
+        model, frames = self.model, self._frames(signals)
+        has_speech = np.all([[len(one) > 0 for one in own] for own in frames.values()], axis=0)
+        scores = np.zeros((len(signals), model.calibration.num_systems, len(model.classes)))
+        if len(rows := np.flatnonzero(has_speech)):
+            columns = [
+                subsystem.scores([frames[subsystem.frames.settings][row] for row in rows])
+                for subsystem in model.subsystems
+            ]
+            scores[rows] = np.concatenate(columns, axis=1)
+        return WindowScores(scores, has_speech)
 
-        def of_batch(signals: list[Signal]) -> np.ndarray:
-            columns = []
-            for subsystem, extract in zip(self.model.subsystems, self._extractors, strict=True):
-                vectors = extract(signals)
-                columns += [classifier.score(vectors) for classifier in subsystem.classifiers]
-            return np.stack(columns, axis=1)
+    def score_windows(self, signals: Iterable[Signal]) -> WindowScores:
+        batches = list(ordered_map(self._score_batch, in_signal_batches(signals)))
+        return WindowScores(
+            np.concatenate([batch.scores for batch in batches]),
+            np.concatenate([batch.has_speech for batch in batches]),
+        )
 
-        batches = in_batches(map(heard.signal, windows), _WINDOWS_AT_ONCE)
-        return np.concatenate(list(ordered_map(of_batch, batches)))
+    def fuse(self, windows: WindowScores, weights: np.ndarray, seconds: float) -> Evidence:
+        """The mean of the windows' scores, calibrated for the seconds of speech in all of them."""
+        weights = weights * windows.has_speech
+        if not weights.any():
+            return self._no_speech()
+        mean = np.average(windows.scores, axis=0, weights=weights)
+        calibrated = self.model.calibration.log_likelihoods(mean[None], np.array([seconds]))
+        return Evidence(calibrated[0], seconds)
 
-    def _fused(self, scores: np.ndarray, weights: np.ndarray, num_frames: int) -> np.ndarray:
-        """The calibrated mean of the windows' scores; a window found silent has no say."""
-        weights = weights * scores.any(axis=(1, 2))
-        mean = np.tensordot(weights / max(weights.sum(), 1), scores, 1)
-        seconds = np.array([num_frames / FRAMES_PER_SECOND * weights.any()])
-        return self.model.calibration.log_likelihoods(mean[None], seconds)[0]
+    def _no_speech(self) -> Evidence:
+        return Evidence(np.zeros(len(self.model.classes)), 0.0)
 
-    def log_likelihoods(
+    def _split(self, heard: Heard) -> list[np.ndarray]:
+        """The speech frames of each window."""
+        window_seconds = self.model.window_seconds or _LONGEST_WINDOW_SECONDS
+        count = round(len(heard.kept) / FRAMES_PER_SECOND / window_seconds)
+        return np.array_split(heard.kept, max(1, count))
+
+    def prepare(
         self, blocks: Iterable[np.ndarray], max_speech: float | None = None
-    ) -> tuple[np.ndarray, float]:
-        """Each class's log-likelihood, and the seconds of speech behind them; zeros for none."""
-        with listen(blocks, self.model.detector, max_speech) as heard:
-            if not (seconds := len(heard.kept) / FRAMES_PER_SECOND):
-                return np.zeros(len(self.model.classes)), 0.0
-            windows = np.array_split(heard.kept, max(1, round(seconds / self.model.window_seconds)))
-            scores = self.raw_scores(heard, windows)
-        return self._fused(scores, np.ones(len(windows)), len(heard.kept)), seconds
+    ) -> Evidence | Waiting:
+        """Read an utterance. A long one is scored at once, so that it need not wait in memory."""
+        whole_seconds = WHOLE_SECONDS if self.model.window_seconds else _LONGEST_WINDOW_SECONDS
+        with listen(blocks, self.model.sample_rate, self.detector, max_speech) as heard:
+            seconds = len(heard.kept) / FRAMES_PER_SECOND
+            if not seconds:
+                return self._no_speech()
+            windows = self._split(heard)
+            if len(windows) == 1:
+                return Waiting(heard.signal(heard.kept, whole_seconds), seconds)
+            scores = self.score_windows(map(heard.signal, windows))
+        return self.fuse(scores, np.ones(len(windows)), seconds)
 
-    def segments(
-        self,
-        blocks: Iterable[np.ndarray],
-        decider: Decider,
-        switch_cost: float,
-        offset: float,
-        max_speech: float | None,
-    ) -> list[Segment]:
-        """Score a window around each cell of speech, and join the cells into segments."""
-        with listen(blocks, self.model.detector, max_speech) as heard:
-            if not len(kept := heard.kept):
-                return []
-            cells, width = cut_cells(kept), min(_SEGMENT_WINDOW_FRAMES, len(kept))
-            centred = [(cell.start + cell.stop - width) // 2 for cell in cells]
-            starts = np.clip(centred, 0, len(kept) - width)
-            scores = self.raw_scores(heard, [kept[start : start + width] for start in starts])
-        sizes = np.array([cell.stop - cell.start for cell in cells])
-        seconds = np.where(scores.any(axis=(1, 2)), width / FRAMES_PER_SECOND, 0)
-        # Windows overlap, so each counts only for its cell's share of it.
-        shares = (sizes / width)[:, None]
-        evidence = shares * self.model.calibration.log_likelihoods(scores, seconds)
+    def finish(self, prepared: Sequence[Evidence | Waiting]) -> list[Evidence]:
+        """Score the utterances that wait, in batches."""
+        signals = [one.signal for one in prepared if isinstance(one, Waiting)]
+        rows = zip(*self.score_windows(signals), strict=True) if signals else iter(())
+        results = []
+        for one in prepared:
+            if isinstance(one, Waiting):
+                scores, has_speech = next(rows)
+                window = WindowScores(scores[None], np.array([has_speech]))
+                results.append(self.fuse(window, np.ones(1), one.speech_seconds))
+            else:
+                results.append(one)
+        return results
 
-        segments = []
-        for run in runs_of(best_path(decider.select(evidence), decider.log_priors, switch_cost)):
-            frames = kept[cells[run.start].start : cells[run.stop - 1].stop]
-            answer = decider(self._fused(scores[run], sizes[run], len(frames)), len(frames))
-            for span in unbroken_spans(frames):
-                start, end, speech = (count / FRAMES_PER_SECOND for count in span)
-                times = round(offset + start, 3), round(offset + end, 3)
-                segments.append(Segment(answer.language, answer.probabilities, speech, *times))
-        return segments
+    def evidence(self, blocks: Iterable[np.ndarray], max_speech: float | None = None) -> Evidence:
+        return self.finish([self.prepare(blocks, max_speech)])[0]

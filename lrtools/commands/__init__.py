@@ -27,10 +27,11 @@ SECTIONS = {
         "score-transformed": "Score features with each language's transform and SVM.",
         "calibrate": "Calibrate and fuse scores into detection log-likelihood ratios.",
         "eval-eer": "Measure EER, Cavg, Cllr and accuracy.",
+        "pack-model": "Join the files of a trained system into one model.",
         "results-table": "Put several systems' figures in one table.",
     },
     "Other vectors and classifiers": {
-        "augment-data": "Copy audio at another speed, with noise, or as telephone speech.",
+        "augment-data": "Copy audio at another speed, with noise, or through a room or codec.",
         "train-ivector": "Train an i-vector extractor.",
         "extract-ivectors": "Turn statistics into i-vectors.",
         "extract-embeddings": "Turn audio into vectors with a pretrained encoder.",

@@ -76,7 +76,8 @@ class Command(click.Command):
                 is_eager=True,
                 expose_value=False,
                 callback=load_config,
-                help="File of --option=value lines. The command line, or a later file, wins.",
+                help="A file of --option=value lines, or a preset (NAME.toml). "
+                "A later file wins, and the command line wins over all.",
             ),
             click.Option(
                 ["--num-threads"],

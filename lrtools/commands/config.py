@@ -1,13 +1,22 @@
-"""Kaldi's spelling of options: `--config` files, and `--flag=false`."""
+"""Kaldi's spelling of options: `--config` files (or presets), and `--flag=false`."""
 
 import difflib
 import re
+from typing import Any
 
 import click
 
 from lrtools.errors import LrtoolsError
 
 CONFIG_FILES = "lrtools.config_files"  # Where the context remembers them
+
+
+class SettingOption(click.Option):
+    """An option that is a field of a `group` of settings, and so can come from a preset."""
+
+    def __init__(self, *args: Any, group: type, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.group = group
 
 
 def options_by_flag(params: list[click.Parameter]) -> dict[str, click.Option]:
@@ -62,19 +71,47 @@ def _parse_line(context: click.Context, line: str) -> tuple[str, object]:
     return option.name or "", [text] if option.multiple else text
 
 
+def _values_of_file(context: click.Context, path: str) -> dict[str, object]:
+    from lrtools.formats.lists import numbered_lines, read_text
+
+    values = {}
+    for number, line in numbered_lines(re.sub(r"(?m)(^|[ \t])#.*", "", read_text(path))):
+        try:
+            name, value = _parse_line(context, line)
+        except click.BadParameter as error:
+            raise LrtoolsError(f"{path}, line {number}: {error.message}") from error
+        values[name] = value
+    return values
+
+
+def _values_of_preset(context: click.Context, path: str, name: str | None) -> dict[str, object]:
+    """What a preset's subsystem sets for this command."""
+    from lrtools.formats.shipped import read_preset
+
+    subsystems = {one.name: one for one in read_preset(path).subsystem}
+    if name not in subsystems and (name or len(subsystems) > 1):
+        raise LrtoolsError(f"name a subsystem, as in {path}:{next(iter(subsystems))}")
+    subsystem = subsystems[name] if name else next(iter(subsystems.values()))
+    parts = {type(part): part for part in subsystem.tables().values()}
+    options = [param for param in context.command.params if isinstance(param, SettingOption)]
+    if not any(option.group in parts for option in options):
+        raise LrtoolsError(f"{path} has no settings for this command; give another preset")
+    values = {}
+    for option in options:
+        if option.name and option.group in parts:
+            values[option.name] = getattr(parts[option.group], option.name)
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def load_config(context: click.Context, _: click.Parameter | None, paths: tuple[str, ...]) -> None:
     """Make the files' values the command's defaults."""
     context.meta[CONFIG_FILES] = paths
     for path in paths:
-        from lrtools.formats.lists import numbered_lines, read_text
-
         try:
-            text = read_text(path)
+            if preset := re.fullmatch(r"(?s)(.*\.toml)(?::([\w-]+))?", path):
+                values = _values_of_preset(context, preset[1], preset[2])
+            else:
+                values = _values_of_file(context, path)
         except LrtoolsError as error:
             raise click.UsageError(str(error)) from error
-        for number, line in numbered_lines(re.sub(r"(?m)(^|[ \t])#.*", "", text)):
-            try:
-                name, value = _parse_line(context, line)
-            except click.BadParameter as error:
-                raise click.UsageError(f"{path}, line {number}: {error.message}") from error
-            context.default_map = {**(context.default_map or {}), name: value}
+        context.default_map = {**(context.default_map or {}), **values}

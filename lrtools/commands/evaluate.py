@@ -5,11 +5,14 @@ from lrtools.commands.kinds import InputPath, OutputFile
 from lrtools.commands.options import (
     allow_commands_option,
     device_option,
+    encoder_folder_option,
     json_option,
+    model_detector_option,
     report_options,
     seed_option,
     skip_bad_option,
 )
+from lrtools.settings.front_end import Detector
 
 
 @click.command("evaluate", cls=Command)
@@ -34,6 +37,8 @@ from lrtools.commands.options import (
 )
 @json_option
 @report_options
+@model_detector_option
+@encoder_folder_option
 @device_option
 @seed_option
 @skip_bad_option
@@ -48,6 +53,8 @@ def command(
     as_json: bool,
     report: str | None,
     plot_format: str,
+    detector: Detector | None,
+    encoder: str | None,
     device: str,
     seed: int,
     skip_bad: bool,
@@ -65,10 +72,12 @@ def command(
     from lrtools.evaluation.of_scores import assess
     from lrtools.report.display import format_json
     from lrtools.report.tables import format_figures
+    from lrtools.subsystem.frames import Placement
 
+    placement = Placement(device, encoder)
     clips = read_test_clips(corpus, out_of_set, split, allow_commands)
-    outcome = run_model(model, clips, corpus, device, skip_bad)
-    other = run_model(compare, clips, corpus, device, skip_bad) if compare else None
+    outcome = run_model(model, clips, corpus, placement, detector, skip_bad)
+    other = run_model(compare, clips, corpus, placement, detector, skip_bad) if compare else None
     if llrs:
         write_llrs(llrs, outcome)
     figures = assess(outcome, other, report, plot_format, seed, "Duration in seconds")

@@ -4,9 +4,16 @@ import click
 
 from lrtools.commands.base import Command
 from lrtools.commands.kinds import InputPath, NameList
-from lrtools.commands.options import channel_option, device_option, json_option
+from lrtools.commands.options import (
+    channel_option,
+    device_option,
+    encoder_folder_option,
+    json_option,
+    model_detector_option,
+)
 from lrtools.errors import LrtoolsError
 from lrtools.settings import SWITCH_COST
+from lrtools.settings.front_end import Detector
 
 
 def _parse_priors(
@@ -73,6 +80,8 @@ def _parse_priors(
     default=SWITCH_COST,
     help="For --segments: higher gives fewer changes.",
 )
+@model_detector_option
+@encoder_folder_option
 @device_option
 def command(
     model: str,
@@ -82,6 +91,8 @@ def command(
     top: int | None,
     segments: bool,
     switch_cost: float,
+    detector: Detector | None,
+    encoder: str | None,
     device: str,
     **choices: Any,
 ) -> None:
@@ -103,7 +114,7 @@ def command(
     timed, paths = segments or form in ("rttm", "audacity"), expand_folders(audio)
     if form == "audacity" and len(paths) > 1:
         raise click.UsageError("Audacity labels are for one recording; give one, or use rttm")
-    loaded = load_model(model, device)
+    loaded = load_model(model, device, encoder=encoder, detector=detector)
     try:  # A mistaken language is bad usage, not a fault of each file.
         loaded.identify(np.zeros(0), 8000, languages=choices["languages"], priors=choices["priors"])
     except LrtoolsError as error:

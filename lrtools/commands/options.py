@@ -10,8 +10,10 @@ import msgspec
 from click.core import ParameterSource
 from msgspec.inspect import FloatType, IntType, UnionType, type_info
 
+from lrtools.commands.config import SettingOption
 from lrtools.commands.kinds import InputPath, OutputFile
 from lrtools.settings import Settings
+from lrtools.settings.front_end import Detector
 from lrtools.settings.phi import PhiSettings
 from lrtools.settings.ubm import UbmSettings
 
@@ -46,11 +48,11 @@ def settings_options(group: type[Settings], argument: str = "settings", **helps:
         for name, text in reversed(helps.items()):
             field, flag = fields[name], fields[name].encode_name
             if field.type is bool:
-                option = click.option(f"--{flag}/--no-{flag}", default=field.default, help=text)
+                spelling, kind = f"--{flag}/--no-{flag}", None
             else:
-                kind = _click_type(field.type)
-                option = click.option(f"--{flag}", type=kind, default=field.default, help=text)
-            option(with_settings)
+                spelling, kind = f"--{flag}", _click_type(field.type)
+            attributes = {"type": kind, "default": field.default, "help": text, "group": group}
+            click.option(spelling, cls=SettingOption, **attributes)(with_settings)
         return with_settings
 
     return decorate
@@ -79,12 +81,21 @@ skip_bad_option = click.option(
     "--skip-bad", is_flag=True, help="Warn of unreadable audio and go on without it."
 )
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**31 - 2), metavar="N", default=0, help="Seed for chance."
+    "--seed",
+    type=click.IntRange(0, 2**31 - 2),
+    metavar="N",
+    default=0,
+    help="Seed of the random numbers.",
 )
 allow_commands_option = click.option(
     "--allow-commands",
     is_flag=True,
     help="Run the shell commands in the corpus's wav.scp. Only for a corpus that you trust.",
+)
+launcher_option = click.option(
+    "--cmd",
+    metavar="LAUNCHER",
+    help="Send the work through a launcher, such as 'lrtools run --backend slurm' or queue.pl.",
 )
 device_option = click.option(
     "--device",
@@ -92,12 +103,26 @@ device_option = click.option(
     metavar="NAME",
     help="Where a neural encoder runs: cpu, cuda, cuda:1, mps.",
 )
+encoder_folder_option = click.option(
+    "--encoder",
+    type=InputPath,
+    metavar="DIR",
+    help="A folder with the weights of the model's encoder, so that nothing is downloaded.",
+)
+model_detector_option = click.option(
+    "--detector",
+    type=click.Choice(get_args(Detector)),
+    help="Voice activity detection: the trained network, or the energy rule alone. "
+    "By default, the one that the model was trained with, or the network for older models.",
+)
 ubm_options = settings_options(
     UbmSettings,
     num_components="Gaussians in the mixture.",
     num_iters="EM passes over all the frames, after the start.",
     init_frames="Frames sampled for the start; memory follows this, not the corpus.",
     variance_floor="Least variance, as a share of the dimension's overall variance.",
+    min_frames_per_component="With fewer frames than this for each, use fewer components.",
+    whiten="First project the frames on this many principal components, as an encoder's need.",
     seed="Seed for the sample and the splits.",
 )
 phi_options = settings_options(

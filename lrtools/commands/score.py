@@ -1,3 +1,5 @@
+import logging
+
 import click
 
 from lrtools.commands.base import Command
@@ -19,4 +21,4 @@ def command(svm: str, vectors: str, scores: str) -> None:
     """
     from lrtools.stages.scores import score
 
-    score(svm, vectors, scores)
+    logging.getLogger(__name__).info("scored %d utterances", score(svm, vectors, scores))

@@ -4,6 +4,7 @@ import click
 
 from lrtools.commands import main, module_of
 from lrtools.commands.job_form import JobCommand, memory_option, threads_option
+from lrtools.commands.options import launcher_option
 from lrtools.jobs.array import JobArray
 from lrtools.jobs.step import run_calls
 from lrtools.jobs.task import Call
@@ -17,9 +18,7 @@ def run_command(words: list[str]) -> None:
 
 
 @click.command("step", cls=JobCommand)
-@click.option(
-    "--cmd", metavar="LAUNCHER", help="Such as 'lrtools run' or 'queue.pl'. Without it, run here."
-)
+@launcher_option
 @memory_option
 @threads_option
 def command(

@@ -1,18 +1,20 @@
+import os
 from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from lrtools.commands.base import Command
+from lrtools.commands.detector import detector_option
 from lrtools.commands.kinds import InputPath, OutputDir, OutputFile
 from lrtools.commands.options import (
     allow_commands_option,
     device_option,
     json_option,
+    launcher_option,
     seed_option,
     skip_bad_option,
 )
-from lrtools.settings import MAX_HOURS
 
 
 def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[CompletionItem]:
@@ -29,8 +31,7 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     default="default",
     metavar="NAME",
     shell_complete=_complete_preset,
-    help="default, best, neural, ivector; the papers' gumi-fix, gumi-dep, map-svm; "
-    "or a .toml file.",
+    help="neural, fast, best, ivector; the papers' gumi-fix, gumi-dep, map-svm; or a .toml file.",
 )
 @click.option(
     "--out-of-set",
@@ -41,21 +42,28 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
 @click.option(
     "--work-dir",
     type=OutputDir,
-    help="Keep the features here. By default a hidden folder beside MODEL, removed at the end.",
+    help="Keep the work here, so that a later run can reuse it. "
+    "By default it is a hidden folder beside MODEL, which is removed at the end.",
 )
 @click.option(
     "--max-hours",
-    type=click.FloatRange(min=0, min_open=True),
+    type=click.FloatRange(0, 1e9, min_open=True),
     metavar="H",
-    default=MAX_HOURS,
-    help="Sample at most this much audio, evenly by language and speaker. "
-    "A short clip counts as 9 s.",
+    help="Use at most this many hours, shared equally among the languages. By default, all.",
 )
 @click.option(
     "--encoder",
     metavar="NAME",
     help="Another encoder for the neural preset: a name on Hugging Face, or a folder.",
 )
+@launcher_option
+@click.option(
+    "--nj",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="Jobs to give the launcher at a time. By default, one per core.",
+)
+@detector_option
 @device_option
 @json_option
 @seed_option
@@ -72,9 +80,14 @@ def command(corpus: str, model: str, as_json: bool, **options: Any) -> None:
     Example:
       lrtools train corpus/ my.model
     """
+    from lrtools.formats.files import is_stream
     from lrtools.report.display import format_json
     from lrtools.report.tables import format_forecast
-    from lrtools.training.run import TrainingOptions, train_model
+    from lrtools.training.options import TrainingOptions
+    from lrtools.training.run import train_model
 
-    expected = train_model(corpus, model, TrainingOptions(**options)).expected
-    click.echo(format_json(expected) if as_json else format_forecast(expected))
+    trained = train_model(corpus, model, TrainingOptions(**options))
+    expected = trained.model.expected | {"doubtful_labels": trained.doubtful_labels}
+    # Standard output may be carrying the model.
+    on_stderr = is_stream(model) and model != os.devnull
+    click.echo(format_json(expected) if as_json else format_forecast(expected), err=on_stderr)

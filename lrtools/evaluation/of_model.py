@@ -5,21 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lrtools.answers.model import KIND, ModelContents
+from lrtools.answers.model import ModelContents, read_contents
 from lrtools.answers.scorer import Scorer
-from lrtools.audio.utterances import map_utterances, without_failures
+from lrtools.audio.utterances import without_failures
 from lrtools.corpora.clip import Clip, with_unique_keys
-from lrtools.corpora.groups import fingerprints
+from lrtools.corpora.digests import recording_digests
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.pieces import nominal_duration
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.evaluation.of_scores import check_languages
-from lrtools.formats.model_file import read_model
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
 from lrtools.metrics.summary import Outcome
 from lrtools.scores.calibration.llr import detection_llrs
+from lrtools.settings.front_end import Detector
 from lrtools.stages.data.prepare import measure_clips, warn_of_leaks
+from lrtools.subsystem.batches import map_in_two_steps
+from lrtools.subsystem.frames import Placement
 from lrtools.utterance import Utterance
 
 log = logging.getLogger(__name__)
@@ -61,25 +63,39 @@ def _place(utterance: Utterance) -> str:
     return f"{name} from {utterance.start:g} s" if utterance.start else name
 
 
+def _trained_on(model: ModelContents, clips: Sequence[Clip]) -> np.ndarray | None:
+    if not model.recordings:
+        return None
+    return np.isin(recording_digests(clips, model.recordings.method), model.recordings.digests)
+
+
 def run_model(
-    path: str, clips: Sequence[Clip], corpus: str, device: str, skip_bad: bool
+    path: str,
+    clips: Sequence[Clip],
+    corpus: str,
+    placement: Placement,
+    detector: Detector | None,
+    skip_bad: bool,
 ) -> Outcome:
-    model = read_model(path, KIND, ModelContents).model
+    model = read_contents(path)
     check_languages(model.languages, path, [clip.language for clip in clips], corpus)
     clips, seconds = measure_clips(clips, skip_bad)
-    scorer, utterances = Scorer(model, device), [clip.utterance for clip in clips]
-    results = map_utterances(
-        lambda _, blocks: scorer.log_likelihoods(blocks),
+    scorer, utterances = Scorer(model, placement, detector), [clip.utterance for clip in clips]
+    results = map_in_two_steps(
+        lambda _, blocks: scorer.prepare(blocks),
+        scorer.finish,
         utterances,
         model.sample_rate,
         "utterances",
+        scorer.gains_from_batches,
     )
-    answers = {utterance.key: row for utterance, (row, _) in without_failures(results, skip_bad)}
+    answers = {utterance.key: one for utterance, one in without_failures(results, skip_bad)}
     clips = [clip for clip in clips if clip.key in answers]
-    everything = np.array([answers[clip.key] for clip in clips])
-    closed = everything[:, : len(model.languages)]
-    if silent := np.count_nonzero(~closed.any(axis=1)):
+    if silent := sum(not answer.speech_seconds for answer in answers.values()):
         log.warning("%d utterance(s) have no speech, and count as wrong", silent)
+    everything = np.array([answers[clip.key].log_likelihoods for clip in clips])
+    is_language = np.isin(model.classes, model.languages)
+    closed, other = everything[:, is_language], everything[:, ~is_language].ravel()
     return Outcome(
         path,
         model.languages,
@@ -88,9 +104,9 @@ def run_model(
         detection_llrs(closed),
         groups=np.array([str(nominal_duration(seconds[clip.key])) for clip in clips], object),
         speakers=np.array([clip.speaker or clip.session or clip.path for clip in clips], object),
-        trained_on=np.isin(fingerprints(clips), model.fingerprints),
+        trained_on=_trained_on(model, clips),
         paths=np.array([_place(clip.utterance) for clip in clips], object),
-        open_set_llrs=detection_llrs(closed, everything[:, -1]) if model.has_other else None,
+        open_set_llrs=detection_llrs(closed, other) if model.has_other else None,
     )
 
 

@@ -25,6 +25,7 @@ _INGREDIENTS = {
     "phi": "Φ",
     "ivector": "i-vector extractors",
     "encoder": "encoders",
+    "moments": "moments",
 }
 _HEAD_BYTES = 256
 _SAMPLES, _SAMPLE_BYTES = 16, 1 << 16
@@ -59,7 +60,10 @@ def require_same_lineage(
             continue
         ours, theirs = first[key], second[key]
         if isinstance(ours, dict) and isinstance(theirs, dict):
-            differing = [name for name in ours if name in theirs and ours[name] != theirs[name]]
+            compared = [name for name in ours if name in theirs]
+            if ours.get("digest") and theirs.get("digest"):  # The same weights may have two names.
+                compared = [name for name in compared if name not in ("encoder", "revision")]
+            differing = [name for name in compared if ours[name] != theirs[name]]
             difference = "; ".join(f"{n} {ours[n]} against {theirs[n]}" for n in differing)
         else:
             difference = f"{ours or 'none'} against {theirs or 'none'}"

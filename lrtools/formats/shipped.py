@@ -15,6 +15,7 @@ from lrtools.settings.preset import Preset
 _PACKAGE = Path(__file__).parent.parent
 _IN_A_WHEEL = _PACKAGE / "share"
 ROOT = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else _PACKAGE.parent
+DEFAULT_PRESET = "fast"
 _MADE_BY_A_RUN = {"data", "exp", "__pycache__"}
 
 
@@ -28,6 +29,7 @@ def recipe_names() -> list[str]:
 
 def read_preset(name: str) -> Preset:
     """One of ours by name, or a TOML file."""
+    name = DEFAULT_PRESET if name == "default" else name
     if name not in preset_names() and not os.path.isfile(name):
         raise LrtoolsError(
             f"there is no preset '{name}'; use {', '.join(preset_names())}, or a .toml file"

@@ -20,7 +20,8 @@ def array_digest(*arrays: np.ndarray) -> str:
 
 
 def _identity(gmm: Gmm) -> dict[str, str]:
-    return {"ubm": array_digest(gmm.weights, gmm.means, gmm.variances)}
+    whitening = [gmm.whitening.matrix, gmm.whitening.offset] if gmm.whitening else []
+    return {"ubm": array_digest(gmm.weights, gmm.means, gmm.variances, *whitening)}
 
 
 def _parse_diag_gmm(data: bytes) -> Gmm:
@@ -62,6 +63,10 @@ def write_ubm(path: AnyPath, gmm: Gmm, record: Record) -> None:
 
 
 def write_diag_gmm(path: AnyPath, gmm: Gmm, record: Record, text: bool = False) -> None:
+    if gmm.whitening:
+        raise LrtoolsError(
+            "Kaldi's DiagGmm cannot hold this UBM's whitening; keep it in our format"
+        )
     parts = {
         b"<GCONSTS> ": gmm.log_constants(),
         b"<WEIGHTS> ": gmm.weights,

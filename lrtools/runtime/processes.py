@@ -164,15 +164,29 @@ def map_each(
         yield from ordered_map(function, chain.from_iterable(batches))
 
 
+def map_large_items(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map_each` for items each of which is worth a worker."""
+    return map_each(function, items, lambda _: _BYTES_WORTH_FORKING)
+
+
+def _file_bytes(path: str) -> int:
+    signature = ledger.signature(path)
+    return signature[0] if signature else _LARGEST_BATCH
+
+
 def map_over_files(
     function: Callable[[Item], Result], items: Sequence[Item], paths: Sequence[str]
 ) -> Iterator[Result]:
     """`map_each` for items that are read from these files."""
     if "-" in paths:  # A forked worker has no standard input.
         return ordered_map(function, items)
+    numbers = range(len(items))
+    return map_each(lambda n: function(items[n]), numbers, lambda n: _file_bytes(paths[n]))
 
-    def size(index: int) -> int:
-        signature = ledger.signature(paths[index])
-        return signature[0] if signature else _LARGEST_BATCH
 
-    return map_each(lambda index: function(items[index]), range(len(items)), size)
+def map_over_file_batches(
+    function: Callable[[list[Item]], Result], items: Sequence[Item], paths: Sequence[str]
+) -> Iterator[Result]:
+    """`map_in_batches` on threads, for items that are read from these files."""
+    batches = _batches(range(len(items)), lambda n: _file_bytes(paths[n]))
+    return ordered_map(function, ([items[n] for n in batch] for batch, _ in batches))

@@ -22,3 +22,7 @@ class IvectorSettings(Settings, frozen=True):
     dimension: Annotated[int, Meta(ge=1, le=1000)] = 200
     num_iters: Annotated[int, Meta(ge=0)] = 5
     seed: Seed = 0
+
+
+class MomentSettings(Settings, frozen=True, tag="moments", tag_field="kind"):
+    deviation: bool = True  # Whether the standard deviation follows the mean

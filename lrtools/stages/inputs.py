@@ -26,10 +26,10 @@ def joint_lineage(*artefacts: Stored[Any] | Table) -> Lineage:
 
 def features_for(ubm: Stored[Gmm], feats: Table) -> Iterator[Entry]:
     for key, frames in progress(feats.matrices(), "utterances", feats.length):
-        if len(frames) and frames.shape[1] != ubm.model.dimension:
+        if len(frames) and frames.shape[1] != ubm.model.frame_dimension:
             raise LrtoolsError(
                 f"{feats.name}: {key} has {frames.shape[1]} dimensions, but {ubm.name} has "
-                f"{ubm.model.dimension}; use the features that the UBM was trained on"
+                f"{ubm.model.frame_dimension}; use the features that the UBM was trained on"
             )
         yield key, frames
 

@@ -1,6 +1,5 @@
 """Vectors to scores."""
 
-import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,13 +15,12 @@ from lrtools.runtime.threads import map_keyed
 from lrtools.scores.linear import LinearClassifier
 from lrtools.stages.inputs import joint_lineage
 
-log = logging.getLogger(__name__)
-
 CLASSIFIER_KIND = "classifier"
 _BATCH = 64
 
 
-def score(classifier_path: str, vectors: str, output: str) -> None:
+def score(classifier_path: str, vectors: str, output: str) -> int:
+    """Returns the number of rows."""
     stored, table = read_model(classifier_path, CLASSIFIER_KIND, LinearClassifier), Table(vectors)
     classifier = stored.model
     lineage = joint_lineage(stored, table) | {"classifier": array_digest(classifier.biases)}
@@ -38,5 +36,4 @@ def score(classifier_path: str, vectors: str, output: str) -> None:
             yield key, vector
 
     rows = map_keyed(lambda batch: classifier.score(np.array(batch)), fitting(), _BATCH)
-    count = write_scores(output, classifier.languages, rows, record)
-    log.info("%d utterances, %d languages", count, len(classifier.languages))
+    return write_scores(output, classifier.languages, rows, record)

@@ -48,4 +48,4 @@ def accumulate_stats(
     record = Record("acc-stats", {"second-order": second_order}, lineage)
     count = write_table(stats, entries(), record)
     mean = log_likelihood / max(num_frames, 1)
-    log.info("%d utterances; log-likelihood %.4f a frame over %d frames", count, mean, num_frames)
+    log.info("%d utterances; log-likelihood %.4f per frame over %d frames", count, mean, num_frames)

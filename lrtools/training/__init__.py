@@ -1,1 +1,1 @@
-"""`lrtools train`: from a corpus to a calibrated model."""
+"""`lrtools train`: it plans the work, and then drives the stages from a corpus to a model."""

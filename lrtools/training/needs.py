@@ -1,72 +1,98 @@
-"""The disk, memory and time that training will need, said before it starts."""
+"""The disk, memory and time that training will need: the sum of what each part states."""
 
 import logging
-import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from lrtools.errors import LrtoolsError
-from lrtools.runtime.memory import describe_bytes, require_memory
+from lrtools.runtime.memory import describe_bytes
 from lrtools.runtime.threads import num_threads
-from lrtools.settings import FRAMES_PER_SECOND
-from lrtools.settings.preset import SubsystemSettings
-from lrtools.training.plan import NUM_FOLDS, Piece
-from lrtools.training.subsystem import num_components
+from lrtools.stages.classifier import classifier_needs
+from lrtools.training.folds import NUM_FOLDS
+from lrtools.training.shards import Shard
+from lrtools.training.subsystems import SubsystemPlan
 
 log = logging.getLogger(__name__)
 
-# Rough rates of one core, in seconds of work for a second of audio, and in operations a second
-_DECODING, _FRONT_END, _ENCODER = 1 / 500, 1 / 3000, 1 / 25
-_PRODUCT_RATE, _SOLVER_RATE = 5e10, 2e8
-_EMBEDDING_SIZE, _BASE_BYTES, _ENCODER_BYTES = 5120, 3e8, 7e8
+_DECODING_SECONDS = 1 / 600  # Of one core, for a second of compressed audio
+_CHANNEL_SECONDS = 1 / 400
+_PROCESS_BYTES = 2.5e8  # Python, the libraries, and the audio and frames in hand
+_PLAN_BYTES_PER_ENTRY = 2500
+_SCORE_BYTES = 12  # As text
+_HOURS_WORTH_A_CLUSTER = 1
 
 
-def _vector_size(settings: SubsystemSettings, components: int) -> int:
-    if settings.encoder or settings.ivector:
-        return settings.ivector.dimension if settings.ivector else _EMBEDDING_SIZE
-    halves = 2 if settings.supervector.variance_weight else 1
-    return halves * components * settings.front_end.dimension
+@dataclass(frozen=True)
+class Needs:
+    disk: float
+    shard_memory: float  # Of a job that makes frames or vectors
+    pooling_memory: float
+    classifier_memory: float
+    plan_memory: float  # Of the process that drives the others
+    cpu_seconds: float
+
+    def memory(self, num_workers: int) -> float:
+        """The most that one machine holds at a time, if it does all the work."""
+        jobs = num_workers * self.shard_memory, self.pooling_memory, self.classifier_memory
+        return self.plan_memory + max(jobs)
 
 
-def announce_needs(
-    pieces: Sequence[Piece], subsystems: Sequence[SubsystemSettings], work: Path
-) -> None:
-    """Log the estimates, and refuse at once what the machine cannot hold."""
-    audio = sum(piece.views[0].seconds for piece in pieces)
-    viewed = sum(view.seconds for piece in pieces for view in piece.views)
-    count = sum(len(piece.views) for piece in pieces)
+def estimate_needs(shards: Sequence[Shard], subsystems: Sequence[SubsystemPlan]) -> Needs:
+    pieces = [piece for shard in shards for piece in shard.pieces]
+    sampled = [piece for shard in shards if shard.in_sample for piece in shard.pieces]
+    count = sum(1 + len(piece.copies) for piece in pieces)
     num_languages = len({piece.clip.language for piece in pieces})
-    disk, memory, seconds = 0.0, 0.0, audio * _DECODING
-    for settings in subsystems:
-        components, dimension = num_components(settings, audio), settings.front_end.dimension
-        size = _vector_size(settings, components)
-        # The vectors and one fold of them; the Gram matrix and four folds of it
-        memory = max(memory, 5 * count * size * len(settings.classifiers) + 13 * count**2)
-        seconds += count**2 * (size / _PRODUCT_RATE + NUM_FOLDS * num_languages / _SOLVER_RATE)
-        if settings.encoder:
-            disk, seconds = disk + 4 * count * size, seconds + viewed * _ENCODER
-        else:
-            passes = 4 + settings.ubm.num_iters + (settings.phi.num_iters if settings.phi else 0)
-            frames = viewed * FRAMES_PER_SECOND * (3 if settings.front_end.speed_spread else 1)
-            disk += 4 * frames * dimension
-            operations = passes * 10 * frames * components * dimension
-            seconds += viewed * _FRONT_END + operations / _PRODUCT_RATE
-    memory += _BASE_BYTES + _ENCODER_BYTES * any(settings.encoder for settings in subsystems)
+    all_seconds = sum(piece.seconds_with_copies for piece in pieces)
+    sample_seconds = sum(piece.seconds_with_copies for piece in sampled)
+    changed_seconds = sum(c.seconds for piece in pieces for c in piece.copies if c.is_changed)
 
-    sizes = num_languages, audio / 3600, len(pieces), count
-    log.info("%d languages, %.1f hours in %d pieces, %d vectors", *sizes)
-    log.info(
-        "this needs about %s of disk in %s, %s of memory, and %d minute(s) on %d core(s)",
-        describe_bytes(disk),
-        work,
-        describe_bytes(memory),
-        max(1, round(seconds / num_threads() / 60)),
-        num_threads(),
+    cpu_seconds = _DECODING_SECONDS * sum(piece.seconds for piece in pieces)
+    cpu_seconds += _CHANNEL_SECONDS * changed_seconds
+    # The outputs of one encoder come from one pass, which costs what the dearest of them does.
+    passes: dict[object, float] = {}
+    disk = pooling_memory = classifier_memory = 0.0
+    for subsystem in subsystems:
+        frames, pooling = subsystem.frame_costs, subsystem.pooling.needs(subsystem.sample(sampled))
+        shared = subsystem.source.shared_work or subsystem.source.settings
+        passes[shared] = max(passes.get(shared, 0), frames.cpu_seconds)
+        cpu_seconds += pooling.training_seconds
+        cpu_seconds += all_seconds * frames.per_second * pooling.seconds_per_frame
+        disk += pooling.disk + 4 * count * pooling.dimension
+        if subsystem.stores_frames:
+            disk += 4 * sample_seconds * frames.per_second * frames.dimension
+        pooling_memory = max(pooling_memory, pooling.memory)
+        for settings in subsystem.classifiers.values():
+            sizes = count, pooling.dimension, num_languages, NUM_FOLDS
+            memory, seconds = classifier_needs(*sizes, settings)
+            classifier_memory, cpu_seconds = max(classifier_memory, memory), cpu_seconds + seconds
+            disk += _SCORE_BYTES * count * num_languages
+    num_scores = count * num_languages * sum(len(one.classifiers) for one in subsystems)
+    return Needs(
+        disk,
+        shard_memory=_PROCESS_BYTES + max(one.frame_costs.memory for one in subsystems),
+        pooling_memory=_PROCESS_BYTES + pooling_memory,
+        classifier_memory=_PROCESS_BYTES + classifier_memory,
+        plan_memory=_PLAN_BYTES_PER_ENTRY * count + 4 * num_scores,
+        cpu_seconds=cpu_seconds + all_seconds * sum(passes.values()),
     )
-    require_memory(memory, f"{count} vectors (see --max-hours)")
-    written = sum(path.stat().st_size for path in work.glob("features/*"))  # By an earlier run
-    room = shutil.disk_usage(work).free + written
-    if disk > room:
-        raise LrtoolsError(
-            f"{work} has {describe_bytes(room)} free; give another --work-dir, or lower --max-hours"
-        )
+
+
+def _describe_time(seconds: float) -> str:
+    if seconds > 2 * 3600:
+        return f"{seconds / 3600:.0f} hours"
+    return f"{max(1, round(seconds / 60))} minute(s)"
+
+
+def announce(needs: Needs, work: Path, num_jobs: int | None) -> None:
+    """`num_jobs` is None where this machine does all the work."""
+    seconds = needs.cpu_seconds / (num_jobs or num_threads())
+    log.info(
+        "this needs about %s of disk in %s, %s of memory, and %s on %s",
+        describe_bytes(needs.disk),
+        work,
+        describe_bytes(needs.memory(1 if num_jobs else num_threads())),
+        _describe_time(seconds),
+        f"{num_jobs} job(s)" if num_jobs else f"{num_threads()} core(s)",
+    )
+    if not num_jobs and seconds > 3600 * _HOURS_WORTH_A_CLUSTER:
+        log.info("to finish sooner, use a cluster with --cmd and --nj, or give --max-hours")

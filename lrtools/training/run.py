@@ -1,172 +1,159 @@
 """The course of training."""
 
 import logging
-import shutil
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import msgspec
 import numpy as np
 
-from lrtools.answers.model import KIND, OTHER, ModelContents
+from lrtools.answers.model import KIND, ModelContents, TrainingRecordings, write_contents
 from lrtools.audio.augment import parse_changes
-from lrtools.corpora.clip import Clip, with_unique_keys
-from lrtools.corpora.groups import fingerprints
-from lrtools.corpora.layouts import read_corpus
-from lrtools.errors import LrtoolsError, name_some
-from lrtools.formats.model_file import read_model, write_model
-from lrtools.formats.record import Record, digest
-from lrtools.formats.shipped import read_preset
-from lrtools.frames.front_end import FrontEnd
-from lrtools.jobs.lock import lock
-from lrtools.jobs.stamps import run_unless_done
+from lrtools.corpora.digests import find_copies, recording_digests
+from lrtools.errors import LrtoolsError
+from lrtools.formats.files import claim_outputs
+from lrtools.formats.record import Record
+from lrtools.formats.shipped import DEFAULT_PRESET, read_preset
+from lrtools.jobs.launcher import Launcher
+from lrtools.jobs.runner import Runner
 from lrtools.runtime import ledger
-from lrtools.settings.preset import Preset, SubsystemSettings
-from lrtools.stages.data.prepare import describe_corpus, measure_clips, warn_of_leaks
-from lrtools.subsystem.encoder_frames import pin_encoder
-from lrtools.training.extraction import NARROW_RATE, WIDE_RATE, Extracted, extract, is_wideband
-from lrtools.training.forecast import calibrate_and_forecast
-from lrtools.training.needs import announce_needs
-from lrtools.training.plan import Piece, choose_pieces
-from lrtools.training.rows import Rows, list_rows
-from lrtools.training.subsystem import Trained, train_subsystem
+from lrtools.runtime.memory import describe_bytes, require_memory
+from lrtools.runtime.threads import num_threads
+from lrtools.settings.preset import Preset
+from lrtools.stages.data.prepare import describe_corpus, measure_clips
+from lrtools.stages.extraction import Hearing
+from lrtools.stages.model import pack_model
+from lrtools.subsystem.frames import Placement
+from lrtools.training import bandwidth
+from lrtools.training.corpus import read_training_clips
+from lrtools.training.doubtful_labels import doubtful_labels
+from lrtools.training.entries import Entry, list_entries, require_speech, with_speech
+from lrtools.training.forecast import forecast
+from lrtools.training.held_out import read_held_out, train_classifiers
+from lrtools.training.needs import Needs, announce, estimate_needs
+from lrtools.training.options import TrainingOptions
+from lrtools.training.plan import Piece, hours_of, limit_hours, plan_pieces
+from lrtools.training.shards import Shard, make_shards
+from lrtools.training.subsystems import SubsystemPlan, plan_subsystems
+from lrtools.training.tables import Tables
+from lrtools.training.trials import calibrate, make_trials
+from lrtools.training.vectors import make_vectors
+from lrtools.training.work_dir import WorkDir, open_work_dir
 
 log = logging.getLogger(__name__)
 
 _WINDOW_PERCENTILE, _SHORTEST_WINDOW = 95, 3.0
+_SHARE_OF_DISK = 0.9
+_LEAST_HOURS_WORTH_SHRINKING_TO = 1
 
 
 @dataclass(frozen=True)
-class TrainingOptions:
-    preset: str
-    out_of_set: str | None
-    work_dir: str | None
-    max_hours: float
-    encoder: str | None
-    device: str
-    seed: int
-    skip_bad: bool
-    allow_commands: bool
+class Trained:
+    model: ModelContents
+    doubtful_labels: list[dict[str, Any]]  # They hold paths, and so stay out of the model file.
 
 
-def _read_clips(corpus: str, options: TrainingOptions) -> tuple[list[Clip], tuple[str, ...]]:
-    """The clips to train on, which never include the eval rows; and their languages."""
+def _runner(options: TrainingOptions, work: WorkDir) -> Runner:
+    if not options.cmd and not options.nj:
+        return Runner(work["log"])
+    launcher = options.cmd or shlex.join([sys.executable, "-P", "-m", "lrtools", "run"])
+    Launcher.parse(launcher).require_plain(str(work["log"]))
+    return Runner(work["log"], launcher, options.nj or num_threads())
 
-    def not_eval(name: str) -> list[Clip]:
-        listed = read_corpus(name, options.allow_commands)
-        warn_of_leaks([c if c.split == "eval" else replace(c, split="train") for c in listed], {})
-        return [clip for clip in listed if clip.split != "eval"]
 
-    clips = not_eval(corpus)
-    languages = tuple(sorted({clip.language for clip in clips}))
-    if len(languages) < 2:
-        raise LrtoolsError(
-            f"{corpus} has {len(languages)} language(s) outside its eval split; give at least two"
-        )
-    if options.out_of_set:
-        others = not_eval(options.out_of_set)
-        if clash := sorted({OTHER, *(clip.language for clip in others)} & set(languages)):
+def _fit_to_disk(
+    plan: dict[str, list[Piece]], subsystems: Sequence[SubsystemPlan], work: WorkDir
+) -> tuple[list[Shard], Needs]:
+    """The shards of the whole plan, or of as much of it as the disk has room for."""
+    room, wanted = work.room(), hours_of(plan)
+    hours = wanted
+    while True:
+        shards = make_shards(plan, work["shards"])
+        needs = estimate_needs(shards, subsystems)
+        if needs.disk <= room:
+            break
+        hours *= _SHARE_OF_DISK * room / needs.disk
+        if hours < _LEAST_HOURS_WORTH_SHRINKING_TO:
             raise LrtoolsError(
-                f"{name_some(clash)} is both in {corpus} and out of set; rename or remove it"
+                f"{work.root} has only {describe_bytes(room)} free; give another --work-dir"
             )
-        clips = with_unique_keys(clips + [replace(clip, language=OTHER) for clip in others])
-    return clips, languages
+        plan = limit_hours(plan, hours)
+    if hours < wanted:
+        message = "%s has room for only %.0f of the %.0f hours; give another --work-dir to use all"
+        log.warning(message, work.root, hours_of(plan), wanted)
+    return shards, needs
 
 
-def _sample_rate(preset: Preset, pieces: Sequence[Piece]) -> int:
-    """The model's rate. An encoder gets no wider a band than the training audio has."""
-    rates = [one.front_end.sample_rate for one in preset.subsystem if not one.encoder]
-    if wanted := [one.encoder.sample_rate for one in preset.subsystem if one.encoder]:
-        rates.append(min(*wanted, WIDE_RATE if is_wideband(pieces) else NARROW_RATE))
-        log.info("the encoder hears up to %d Hz, as the training audio allows", rates[-1] // 2)
-    return max(rates)
+def _window_seconds(entries: Sequence[Entry]) -> float:
+    """Longer speech than the classifiers were trained on is scored in windows of this length."""
+    seconds = [entry.speech_seconds for entry in entries if not entry.copy]
+    return max(float(np.percentile(seconds, _WINDOW_PERCENTILE)), _SHORTEST_WINDOW)
 
 
-def _settle(settings: SubsystemSettings, rate: int, options: TrainingOptions) -> SubsystemSettings:
-    """The subsystem with its seeds set and its encoder pinned."""
-    change = msgspec.structs.replace
-    for name in ("ubm", "ivector", "svm"):
-        if part := getattr(settings, name):
-            settings = change(settings, **{name: change(part, seed=part.seed ^ options.seed)})
-    if not settings.encoder:
-        return settings
-    wanted = change(settings.encoder, sample_rate=rate)
-    if options.encoder:
-        wanted = change(wanted, encoder=options.encoder, revision=None)
-    return change(settings, encoder=pin_encoder(wanted))
-
-
-def _trained(settings: SubsystemSettings, extracted: Extracted, rows: Rows) -> Trained:
-    path = extracted.work / f"{settings.name}.subsystem"
-
-    def train() -> None:
-        log.info("training the subsystem %s", settings.name)
-        write_model(path, "subsystem", train_subsystem(settings, extracted, rows), Record("train"))
-
-    task = digest(msgspec.json.encode([settings, rows], enc_hook=np.ndarray.tolist))
-    if not run_unless_done(path.with_suffix(".done"), task, train):
-        log.info("the subsystem %s is up to date", settings.name)
-    return read_model(path, "subsystem", Trained).model
-
-
-def _train(corpus: str, preset: Preset, work: Path, options: TrainingOptions) -> ModelContents:
-    clips, languages = _read_clips(corpus, options)
-    classes = (*languages, OTHER) if options.out_of_set else languages
+def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir) -> Trained:
+    runner = _runner(options, work)
+    clips = read_training_clips(corpus, options.out_of_set, options.allow_commands)
+    classes = sorted({clip.language for clip in clips})
+    planned = plan_subsystems(preset, options, work["subsystems"])
     clips, seconds = measure_clips(clips, options.skip_bad)
     log.info("training on:\n%s", describe_corpus(clips, seconds))
-    pieces = choose_pieces(clips, seconds, preset.augment, options.max_hours, options.seed)
-    announce_needs(pieces, preset.subsystem, work)
 
-    rate = _sample_rate(preset, pieces)
-    subsystems = [_settle(settings, rate, options) for settings in preset.subsystem]
-    detector = FrontEnd.detector(rate)
-    sources = [one.encoder or one.front_end for one in subsystems]
-    extracted = extract(
-        pieces, sources, detector, work, options.device, options.seed, options.skip_bad
+    plan = plan_pieces(clips, seconds, preset, options.seed)
+    if options.max_hours:
+        plan = limit_hours(plan, options.max_hours)
+    shards, needs = _fit_to_disk(plan, planned, work)
+    pieces = [piece for shard in shards for piece in shard.pieces]
+    require_speech(pieces, classes, corpus)
+    hours = sum(piece.seconds for piece in pieces) / 3600
+    log.info("%d languages, %.1f hours in %d pieces", len(classes), hours, len(pieces))
+    announce(needs, work.root, runner.num_jobs if runner.launcher else None)
+    if not options.cmd:
+        require_memory(needs.memory(num_workers=1), f"{len(pieces)} pieces (see --max-hours)")
+    identical_files = find_copies([piece.clip for piece in pieces])
+
+    subsystems = bandwidth.for_training(planned, pieces)
+    rate = max(one.source.settings.sample_rate for one in subsystems)
+    hearing = Hearing(rate, options.detector, options.skip_bad, Placement(options.device))
+    tables = Tables(runner, hearing, options.seed, needs.shard_memory)
+    kinds = make_vectors(tables, shards, subsystems, needs, corpus)
+
+    speech_seconds = tables.speech_seconds(shards)
+    pieces = with_speech(pieces, speech_seconds)
+    require_speech(pieces, classes, corpus)
+    entries = list_entries(pieces, speech_seconds, identical_files, options.seed)
+    vectors = [kind.locations(shards) for kind in kinds]
+    train_classifiers(runner, entries, subsystems, vectors, work["labels"], needs)
+
+    held_out = read_held_out(entries, subsystems)
+    trials = make_trials(held_out)
+    calibration = calibrate(trials, held_out, work["calibration"])
+    parts = [
+        path for one in subsystems for path in (*one.pooling.parts().files(), *one.classifiers)
+    ]
+    model = bandwidth.for_use(pack_model([*map(str, parts), calibration]), planned)
+    model = replace(model, has_other=bool(options.out_of_set))
+    model = replace(
+        model,
+        window_seconds=_window_seconds(entries),
+        expected=forecast(trials, model.languages, options.seed),
+        recordings=TrainingRecordings(np.unique(recording_digests([p.clip for p in pieces]))),
     )
-    rows = list_rows(pieces, extracted, classes, corpus, options.seed)
-    write_model(work / "rows", "rows", rows, Record("train"))  # What the held-out scores belong to
-    trained = [_trained(settings, extracted, rows) for settings in subsystems]
-
-    log.info("calibrating on held-out scores")
-    held_out = np.concatenate([one.held_out for one in trained], axis=1)
-    calibration, expected = calibrate_and_forecast(rows, held_out, languages, options.seed)
-    typical = np.percentile(rows.speech_seconds[rows.is_whole], _WINDOW_PERCENTILE)
-    window = max(float(typical), _SHORTEST_WINDOW)
-    heard = np.unique(fingerprints([piece.clip for piece in pieces]))
-    parts = tuple(one.subsystem for one in trained)
-    return ModelContents(
-        languages, bool(options.out_of_set), detector, window, parts, calibration, expected, heard
-    )
+    return Trained(model, doubtful_labels(held_out, model.calibration))
 
 
-def train_model(corpus: str, output: str, options: TrainingOptions) -> ModelContents:
+def train_model(corpus: str, output: str, options: TrainingOptions) -> Trained:
     """Train and write the model. After a failure the work folder stays, and a new run resumes."""
-    preset = read_preset(options.preset)
-    ledger.note_uncheckable()  # This keeps its own stamps, so `lrtools step` must never skip it.
-    for spec in preset.augment:
-        parse_changes(spec)
-    if options.encoder and not any(one.encoder for one in preset.subsystem):
-        raise LrtoolsError(f"the preset {options.preset} has no encoder; give --preset neural")
-
-    work = Path(options.work_dir or Path(output).with_name(f".{Path(output).name}.work"))
-    work.mkdir(parents=True, exist_ok=True)
-    with open(work / ".lock", "a") as lock_file:
-        lock(lock_file.fileno(), str(work))
-        finished = False
-        try:
-            model = _train(corpus, preset, work, options)
-            settings = {
-                "preset": Path(options.preset).stem,
-                "max-hours": options.max_hours,
-                "seed": options.seed,
-            }
-            write_model(output, KIND, model, Record("train", settings))
-            finished = True
-        finally:
-            if not options.work_dir and (finished or not any(work.glob("features/*.ark"))):
-                shutil.rmtree(work, ignore_errors=True)
-            elif not finished:
-                log.info("the work so far is in %s; the same command resumes it", work)
-    return model
+    with claim_outputs([(output, KIND)]):
+        preset = read_preset(options.preset)
+        for change in preset.augment:
+            parse_changes(change)
+        ledger.note_uncheckable()  # This keeps its own stamps, so `lrtools step` must not skip it.
+        with open_work_dir(options.work_dir, output) as work:
+            trained = _train(corpus, preset, options, work)
+            name = DEFAULT_PRESET if options.preset == "default" else Path(options.preset).stem
+            settings = {"preset": name, "max-hours": options.max_hours, "seed": options.seed}
+            write_contents(output, trained.model, Record("train", settings))
+    return trained

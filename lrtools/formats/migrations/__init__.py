@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lrtools.formats.migrations.calibration import upgrade_calibration_file
+from lrtools.formats.migrations.model import upgrade_model
 
 Load = Callable[[str], np.ndarray]
 Migration = Callable[[Any, Load], Any]
@@ -17,6 +18,7 @@ Migration = Callable[[Any, Load], Any]
 # By the version that a file has and its kind. A kind that is absent did not change.
 _MIGRATIONS: dict[tuple[int, str], Migration] = {
     (1, "calibration"): upgrade_calibration_file,
+    (1, "model"): upgrade_model,
 }
 
 

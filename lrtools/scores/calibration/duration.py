@@ -1,7 +1,6 @@
 """A fusion whose scales and offsets follow the seconds of speech."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,31 +12,9 @@ from lrtools.scores.calibration.regression import (
 )
 
 KNOTS = np.array([0.5, 1.5, 4.0, 10.0, 30.0])  # Seconds of speech
-MIN_TRIALS_A_KNOT = 20
+MIN_TRIALS_PER_KNOT = 20
 _SCALE_STIFFNESS = 2.0
 _OFFSET_STIFFNESS = 20.0
-
-
-@dataclass(frozen=True)
-class DurationFusion:
-    """The calibration as models of format version 1 store it."""
-
-    knots: np.ndarray
-    scales: np.ndarray  # knots x systems
-    offsets: np.ndarray  # knots x languages
-
-    def log_likelihoods(self, scores: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        names = ("",) * self.offsets.shape[1]
-        calibration = Calibration(names, self.scales, self.offsets, knots=self.knots)
-        return calibration.log_likelihoods(scores, seconds)
-
-
-def fit_duration_fusion(
-    scores: np.ndarray, labels: np.ndarray, seconds: np.ndarray
-) -> DurationFusion:
-    fitted = fit_by_duration(scores, labels, seconds, ("",) * scores.shape[2])
-    assert fitted.knots is not None
-    return DurationFusion(fitted.knots, fitted.scales, fitted.offsets)
 
 
 def fit_by_duration(
@@ -50,7 +27,7 @@ def fit_by_duration(
     """Logistic regression with a flat prior at every duration; neighbouring knots are tied."""
     _, num_systems, num_languages = scores.shape
     support = knot_weights(KNOTS, seconds).sum(axis=0)
-    knots = KNOTS[support >= min(MIN_TRIALS_A_KNOT, support.max())]
+    knots = KNOTS[support >= min(MIN_TRIALS_PER_KNOT, support.max())]
     at_knots, weights = knot_weights(knots, seconds), flat_prior_weights(labels)
     standard, mean, spread = standardise(scores, weights)
 

@@ -1,12 +1,11 @@
 """EM for the UBM, as two steps between which statistics can be summed over shards."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
-from lrtools.runtime.processes import map_in_batches
 from lrtools.vectors.gmm.model import Gmm, split_stats
 from lrtools.vectors.gmm.posteriors import Aligner, in_chunks
 
@@ -31,19 +30,34 @@ class UbmStats:
         return self.log_likelihood / max(self.num_frames, 1)
 
 
-def expect(gmm: Gmm, utterances: Iterable[np.ndarray]) -> UbmStats:
+# Applies a function to batches of chunks. The caller decides how the batches share the cores.
+BatchMap = Callable[
+    [Callable[[Iterable[np.ndarray]], UbmStats], Iterable[np.ndarray]], Iterable[UbmStats]
+]
+
+
+def _one_batch(
+    function: Callable[[Iterable[np.ndarray]], UbmStats], chunks: Iterable[np.ndarray]
+) -> list[UbmStats]:
+    return [function(chunks)]
+
+
+def expect(
+    gmm: Gmm, utterances: Iterable[np.ndarray], map_batches: BatchMap = _one_batch
+) -> UbmStats:
     """The E step. Each utterance is aligned alone, so sharding cannot change a posterior."""
     aligner = Aligner(gmm)
+    nothing = UbmStats(np.zeros((gmm.num_components, 1 + 2 * gmm.dimension)), 0.0)
 
-    def of_batch(batch: list[np.ndarray]) -> UbmStats:
-        total, log_likelihood = np.zeros((gmm.num_components, 1 + 2 * gmm.dimension)), 0.0
+    def of_batch(batch: Iterable[np.ndarray]) -> UbmStats:
+        total, log_likelihood = nothing.stats.copy(), 0.0
         for stats, part in map(aligner.accumulate, batch):
             total += stats
             log_likelihood += part
         return UbmStats(total, log_likelihood)
 
     chunks = chain.from_iterable(map(in_chunks, utterances))
-    return sum(map_in_batches(of_batch, chunks, lambda chunk: chunk.nbytes), of_batch([]))
+    return sum(map_batches(of_batch, chunks), nothing)
 
 
 def maximise(totals: UbmStats, variance_floor: float) -> tuple[Gmm, int]:

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lrtools.vectors.gmm.whitening import Whitening
+
 
 @dataclass(frozen=True)
 class Gmm:
     weights: np.ndarray  # C
     means: np.ndarray  # C x D
     variances: np.ndarray  # C x D
+    whitening: Whitening | None = None  # Frames pass through this before the mixture sees them.
 
     def __post_init__(self) -> None:
         shape = self.means.shape
@@ -17,6 +20,8 @@ class Gmm:
             raise ValueError("the weights, means and variances differ in shape")
         if not self.means.size or self.weights.min() < 0 or not self.variances.min() > 0:
             raise ValueError("a weight is negative or a variance is not positive")
+        if self.whitening and len(self.whitening.offset) != shape[1]:
+            raise ValueError("the whitening does not fit the means")
 
     @property
     def num_components(self) -> int:
@@ -25,6 +30,10 @@ class Gmm:
     @property
     def dimension(self) -> int:
         return self.means.shape[1]
+
+    @property
+    def frame_dimension(self) -> int:
+        return len(self.whitening.matrix) if self.whitening else self.dimension
 
     def log_constants(self) -> np.ndarray:
         """The part of each component's log-likelihood that does not depend on the frame."""

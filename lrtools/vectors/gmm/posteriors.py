@@ -49,6 +49,8 @@ class Aligner:
 
     def align(self, frames: np.ndarray) -> Alignment:
         """Posteriors of one chunk of frames."""
+        if self.gmm.whitening:
+            frames = self.gmm.whitening(frames)
         num_frames, num_components = len(frames), self.gmm.num_components
         powers = np.empty((num_frames, len(self._projection)), np.float32)
         ones, first, second = split_stats(powers, self.gmm.dimension)

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from lrtools.settings.ubm import UbmSettings
-from lrtools.vectors.gmm.em import UbmStats, expect, maximise
+from lrtools.vectors.gmm.em import BatchMap, UbmStats, expect, maximise
 from lrtools.vectors.gmm.model import Gmm
 
 log = logging.getLogger(__name__)
 
 GROWTH = 1.08
 # Few components need few frames, so the early sizes cost nearly nothing.
-STEP_FRAMES_A_COMPONENT = 100
+STEP_FRAMES_PER_COMPONENT = 100
 FEWEST_STEP_FRAMES = 5000
 SMALL_MIXTURE = 32
 _SPLIT_DISTANCE = 0.8  # In deviations: the mean of a half Gaussian
@@ -78,20 +78,21 @@ def _merge_closest(gmm: Gmm) -> Gmm:
     centre = shares @ means[pair]
     variances[kept] = shares @ (variances[pair] + (means[pair] - centre) ** 2)
     weights[kept], means[kept] = weights[pair].sum(), centre
-    return Gmm(*(np.delete(array, gone, axis=0) for array in (weights, means, variances)))
+    left = np.arange(len(weights)) != gone
+    return Gmm(weights[left], means[left], variances[left])
 
 
-def grow_gmm(sample: np.ndarray, settings: UbmSettings) -> Gmm:
+def grow_gmm(sample: np.ndarray, settings: UbmSettings, map_batches: BatchMap) -> Gmm:
     """A GMM of the full size, from frames in random order."""
     rng, position = np.random.default_rng(settings.seed), 0
 
     def refine(gmm: Gmm, multiple: int = 1) -> Gmm:
         """One EM step. The frames differ each time, or the components would learn them by heart."""
         nonlocal position
-        count = multiple * max(FEWEST_STEP_FRAMES, STEP_FRAMES_A_COMPONENT * gmm.num_components)
+        count = multiple * max(FEWEST_STEP_FRAMES, STEP_FRAMES_PER_COMPONENT * gmm.num_components)
         rows = position + np.arange(min(count, len(sample)))
         position = (position + len(rows)) % len(sample)
-        totals = expect(gmm, [sample.take(rows, axis=0, mode="wrap")])
+        totals = expect(gmm, [sample.take(rows, axis=0, mode="wrap")], map_batches)
         return maximise(totals, settings.variance_floor)[0]
 
     first = sample[:FEWEST_STEP_FRAMES].astype(np.float64)

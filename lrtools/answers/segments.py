@@ -1,0 +1,41 @@
+"""Which language is spoken when: a window is scored around each cell of speech."""
+
+import numpy as np
+
+from lrtools.answers.decision import Decider, Segment
+from lrtools.answers.listening import Heard
+from lrtools.answers.scorer import Scorer, WindowScores
+from lrtools.answers.timeline import best_path, cut_cells, runs_of, unbroken_spans
+from lrtools.settings import FRAMES_PER_SECOND
+
+_WINDOW_FRAMES = 300
+
+
+def find_segments(
+    scorer: Scorer, heard: Heard, decider: Decider, switch_cost: float, offset: float
+) -> list[Segment]:
+    """`offset` is the time in the recording at which `heard` starts."""
+    kept = heard.kept
+    if not len(kept):
+        return []
+    cells, width = cut_cells(kept), min(_WINDOW_FRAMES, len(kept))
+    centred = [(cell.start + cell.stop - width) // 2 for cell in cells]
+    starts = np.clip(centred, 0, len(kept) - width)
+    windows = scorer.score_windows(heard.signal(kept[start : start + width]) for start in starts)
+
+    sizes = np.array([cell.stop - cell.start for cell in cells])
+    seconds = np.where(windows.has_speech, width / FRAMES_PER_SECOND, 0)
+    log_likelihoods = scorer.model.calibration.log_likelihoods(windows.scores, seconds)
+    # Windows overlap, so each counts only for its cell's share of it.
+    evidence = decider.select(log_likelihoods) * (sizes / width)[:, None]
+
+    segments = []
+    for run in runs_of(best_path(evidence, decider.log_priors, switch_cost)):
+        frames = kept[cells[run.start].start : cells[run.stop - 1].stop]
+        own = WindowScores(windows.scores[run], windows.has_speech[run])
+        answer = decider(*scorer.fuse(own, sizes[run], len(frames) / FRAMES_PER_SECOND))
+        for span in unbroken_spans(frames) if answer.probabilities else []:
+            start, end, speech = (count / FRAMES_PER_SECOND for count in span)
+            times = round(offset + start, 3), round(offset + end, 3)
+            segments.append(Segment(answer.language, answer.probabilities, speech, *times))
+    return segments
