@@ -2,12 +2,19 @@
 
 import re
 import subprocess
-from importlib.util import find_spec
 
 import pytest
 from helpers import ROOT
+from whisper_helpers import TINY, require_download
 
 RELEASED = ROOT / "tests" / "released"
+
+
+def is_downloadable(name):
+    try:
+        return bool(require_download(name))
+    except pytest.skip.Exception:
+        return False
 
 
 def numbers(path):
@@ -18,8 +25,10 @@ def numbers(path):
     "version", sorted(path.name for path in RELEASED.iterdir() if path.is_dir())
 )
 def test_stored_files_still_give_their_results(tmp_path, version):
-    subprocess.run(["bash", RELEASED / "use.sh", RELEASED / version], cwd=tmp_path, check=True)
     stored = {path.name for path in (RELEASED / version).glob("*.expected")}
-    for name in stored if find_spec("torch") else stored - {"neural.expected"}:
+    mode = "online" if is_downloadable(TINY) else "offline"
+    command = ["bash", RELEASED / "use.sh", RELEASED / version, mode]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    for name in stored if mode == "online" else stored - {"neural.expected"}:
         expected = numbers(RELEASED / version / name)
         assert expected and numbers(tmp_path / name) == pytest.approx(expected, abs=0.01)

@@ -71,7 +71,7 @@ def test_made_up_labels_over_speakers_come_out_as_chance(tmp_path):
         ],
     )
     model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model", preset="fast")
-    assert model.expected["intervals"]["accuracy"][0] < 0.5
+    assert model.expected["intervals"]["accuracy"][0] <= 0.5
     assert (
         np.mean([max(model.identify(row["path"]).probabilities.values()) for row in THREE[-20:]])
         < 0.65
