@@ -15,6 +15,8 @@ class Recording:
     is_command: bool = False
     side: int | None = field(default=None, compare=False)  # The channel meant, if it has several
     in_archive: bool = False  # The location is `file.ark:offset`, as Kaldi's wav-copy writes it.
+    track: int | None = None  # Which audio track, from 0; None: the file's default
+    raw_format: str | None = None  # CODING[:RATE[:CHANNELS]], if it proves to have no header
 
     @property
     def is_file(self) -> bool:

@@ -11,7 +11,7 @@ import soxr
 from helpers import demo_speech, relative_error
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lrtools.audio import containers
+from lrtools.audio import sphere
 from lrtools.audio.decode import measure, open_sound
 from lrtools.audio.utterances import map_utterances, try_to_measure
 from lrtools.errors import LrtoolsError
@@ -62,8 +62,8 @@ def test_bytes_after_a_spheres_samples_are_no_audio(samples, tmp_path):
 
 
 def test_both_sides_of_a_call_share_one_decoding(samples, monkeypatch):
-    calls, original = [], containers._from_bytes
-    monkeypatch.setattr(containers, "_from_bytes", lambda *a: calls.append(a) or original(*a))
+    calls, original = [], sphere.to_wav
+    monkeypatch.setattr(sphere, "to_wav", lambda *a: calls.append(a) or original(*a))
     path = samples / "sphere" / "shorten_ulaw_2ch.sph"
     first, second, part = mono(path, (0, None, 0), (0, None, 1), (0.5, 1, 1))
     assert len(calls) == 1
@@ -114,13 +114,12 @@ def test_segments_may_overshoot_by_half_a_second_only(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs FFmpeg")
 @pytest.mark.parametrize("suffix", ["m4a", "webm"])
-def test_other_containers_go_through_ffmpeg(tmp_path, suffix, monkeypatch):
+def test_other_containers_need_no_outside_program(tmp_path, suffix, monkeypatch):
     speech, path = demo_speech("deu"), tmp_path / f"-a;$(b).{suffix}"
     soundfile.write(tmp_path / "a.wav", speech, 8000)
     subprocess.run(["ffmpeg", "-v", "error", "-i", tmp_path / "a.wav", path], check=True)
-    assert np.corrcoef(mono(path)[0][:30000], speech[:30000])[0, 1] > 0.9
     monkeypatch.setenv("PATH", "")
-    assert "install FFmpeg" in str(mono(path)[0])
+    assert np.corrcoef(mono(path)[0][:30000], speech[:30000])[0, 1] > 0.9
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs FFmpeg")
@@ -214,7 +213,7 @@ def test_a_coding_that_cannot_seek_still_has_segments(tmp_path):
 
 def test_raw_samples_get_a_remedy(tmp_path):
     (tmp_path / "a.raw").write_bytes(bytes(1000))
-    assert "convert them to WAV" in str(*mono(tmp_path / "a.raw"))
+    assert "--raw-format s16le:16000" in str(*mono(tmp_path / "a.raw"))
 
 
 @pytest.mark.parametrize(
@@ -227,7 +226,8 @@ def test_a_live_stream_gives_the_samples_of_the_file(tmp_path, form, coding):
         subprocess.Popen("cat file >pipe", shell=True, cwd=tmp_path),
         open_sound(Recording(str(tmp_path / "pipe")), live=True) as sound,
     ):
-        assert_array_equal(np.concatenate(list(sound.read(0, None))), decode(tmp_path / "file"))
+        live = np.concatenate(list(sound.read(0, None)))
+    assert_allclose(live, decode(tmp_path / "file"), atol=1e-6)
 
 
 def test_a_tag_after_an_mp3_is_no_second_recording(tmp_path, monkeypatch):

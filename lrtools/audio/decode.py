@@ -1,169 +1,171 @@
-"""Decoding a recording, with a check that all of it is there."""
+"""Opening a recording with the decoder that suits it."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
-import numpy as np
 import soundfile
 
-from lrtools.audio import quirks
-from lrtools.audio.containers import (
-    Source,
-    from_ffmpeg,
-    locate,
-    open_bytes,
-    relay,
-    sphere_seconds,
-    unreadable,
-)
+from lrtools.audio import quirks, sphere
+from lrtools.audio.damage import cut_short
+from lrtools.audio.ffmpeg import FfmpegSound, audio_tracks, check_track, open_container
+from lrtools.audio.headerless import open_headerless, raw_format_of
+from lrtools.audio.opus import OpusSound, is_plain_opus
+from lrtools.audio.plain_wav import open_plain_wav
+from lrtools.audio.raw_formats import RATES
+from lrtools.audio.sndfile import File, SeekableSound, UnseekableSound, header_claims_more
+from lrtools.audio.sound import Sound, unreadable
+from lrtools.audio.sources import Content, Source, Stream, locate
+from lrtools.errors import LrtoolsError
 from lrtools.utterance import Recording
 
-BLOCK_SAMPLES = 1 << 18
-RATES = range(1000, 768_001)
-_UNKNOWN_LENGTH = 1 << 62
-_WIDEST_SAMPLE_BYTES = 8
-_MP3_SHORTFALL = 0.02  # Its length counts the padding of the encoder.
+__all__ = ["RATES", "Sound", "has_audio_header", "measure", "open_sound"]
+
+_CHUNKED_FORMATS = {"WAV", "WAVEX", "RF64", "AIFF", "AU", "CAF", "SVX"}
 
 
-@dataclass(frozen=True)
-class Sound:
-    """An open recording. `read(first, last)` gives float32 blocks of samples x channels."""
-
-    name: str
-    rate: int
-    channels: int
-    length: int  # Samples, as far as the header tells
-    read: Callable[[int, int | None], Iterator[np.ndarray]]
-
-    @property
-    def seconds(self) -> float:
-        return self.length / self.rate
-
-    @classmethod
-    def of_array(cls, name: str, samples: np.ndarray, rate: int) -> "Sound":
-        def read(first: int, last: int | None) -> Iterator[np.ndarray]:
-            part = samples[first:last]
-            return (
-                part[start : start + BLOCK_SAMPLES] for start in range(0, len(part), BLOCK_SAMPLES)
-            )
-
-        return cls(name, rate, samples.shape[1], len(samples), read)
-
-    def in_memory(self) -> "Sound":
-        """Decoded once, to be read many times."""
-        blocks = [np.zeros((0, self.channels), np.float32), *self.read(0, None)]
-        return self.of_array(self.name, np.concatenate(blocks), self.rate)
-
-
-class _File(soundfile.SoundFile):
-    position = 0
-
-    def seekable(self) -> bool:
-        """Otherwise soundfile seeks after each read, which makes the MP3 decoder drop samples."""
-        return False
-
-    @property
-    def can_seek(self) -> bool:
-        """Not in a pipe, nor in GSM or G.721."""
-        return super().seekable()
-
-    def states_length(self, is_piped: bool) -> bool:
-        if is_piped:
-            return self.frames * self.channels * _WIDEST_SAMPLE_BYTES < quirks.UNKNOWN_BYTES
-        return self.frames < _UNKNOWN_LENGTH
-
-    def read_floats(self, count: int) -> np.ndarray:
-        if self.subtype not in ("PCM_16", "ULAW", "ALAW"):
-            return self.read(count, "float32", always_2d=True)
-        # NumPy converts these twice as fast as libsndfile does.
-        return np.multiply(self.read(count, "int16", always_2d=True), 2**-15, dtype=np.float32)
-
-
-def _read(
-    file: _File, name: str, length: int, is_piped: bool, first: int, last: int | None
-) -> Iterator[np.ndarray]:
-    end = length if last is None else min(last, length)
-    if first >= end:
-        return
+def _sphere_header(source: Source) -> sphere.SphereHeader | None:
+    if not source.start.startswith(sphere.MARK):
+        return None
     try:
-        if file.position != first and not is_piped:
-            file.position = file.seek(first)
-        step = file.samplerate // 10 if is_piped else BLOCK_SAMPLES
-        while file.position < end:
-            block = file.read_floats(min(step, end - file.position))
-            if not len(block):
-                break
-            if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
-                raise unreadable(name, "it holds NaN or infinity")
-            early, file.position = first - file.position, file.position + len(block)
-            if early < len(block):  # A pipe cannot seek.
-                yield block[max(early, 0) :]
-    except soundfile.LibsndfileError as error:
-        raise unreadable(name, f"it is cut or damaged: {error.error_string}") from error
-    least = (1 - _MP3_SHORTFALL) * end if file.subtype.startswith("MPEG") else end
-    if file.states_length(is_piped) and file.position < least:
-        raise unreadable(name, "it is cut short, or damaged")
+        return sphere.SphereHeader.parse(source.read(0, sphere.MAX_HEADER_BYTES))
+    except ValueError as error:
+        raise unreadable(source.name, error) from error
 
 
-def _open(source: Source, name: str) -> tuple[_File, bool]:
-    """The file, and whether it is read from a pipe."""
+def _open_sphere(source: Source, header: sphere.SphereHeader) -> Sound:
     try:
-        file = _File(os.fsencode(source) if isinstance(source, str) else source)
+        if not header.suits_libsndfile:
+            wav = sphere.to_wav(source.read(0, source.size))
+            source = Source.of_file(source.name, io.BytesIO(wav))
+        file = File.of_source(source)
+    except (ValueError, soundfile.LibsndfileError) as error:
+        raise unreadable(source.name, getattr(error, "error_string", error)) from error
+    # libsndfile takes no notice of the header's length, and reads to the end of the file.
+    length = file.frames if header.length is None else header.length
+    if file.frames < length:
+        raise cut_short(source.name)
+    return SeekableSound(source, file, length)
+
+
+def _is_cut(source: Source, file: File) -> bool:
+    if file.format == "OGG":
+        return quirks.is_cut_ogg(source)
+    if file.format == "W64":
+        return quirks.is_cut_w64(source)
+    if file.format in _CHUNKED_FORMATS and not quirks.has_its_stated_size(source):
+        return header_claims_more(source, file.frames)
+    return False
+
+
+def _libsndfile_would_stop_early(source: Source, file: File) -> bool:
+    if file.format == "OGG":
+        return quirks.has_several_ogg_streams(source)
+    if file.format == "MP3":
+        return not quirks.states_mp3_length(source)
+    return file.format == "CAF" and not file.frames  # It was written to a pipe.
+
+
+def _open_with_header(source: Source, track: int | None) -> Sound:
+    if plain := open_plain_wav(source):
+        return plain
+    if header := _sphere_header(source):
+        return _open_sphere(source, header)
+    if quirks.claims_no_samples(source.start):
+        source = source.altered(start=quirks.with_open_end(source.start))
+    if quirks.is_joined_mp3(source):
+        return FfmpegSound(source, track, "mp3")
+    try:
+        file = File.of_source(source)
+    except soundfile.LibsndfileError:
+        return FfmpegSound(source, track)
+    if _is_cut(source, file):
+        raise cut_short(source.name)
+    if _libsndfile_would_stop_early(source, file):
+        with file:
+            return FfmpegSound(source, track, file.format.lower())
+    if not (file.can_seek and file.states_length):
+        return UnseekableSound(source.name, file, source)
+    if file.subtype == "OPUS" and is_plain_opus(source.start):
+        with file:
+            return OpusSound(source, file.samplerate, file.channels, file.frames)
+    return SeekableSound(source, file, file.frames)
+
+
+def _open_live(stream: Stream) -> Sound:
+    if quirks.claims_no_samples(stream.start):
+        stream = replace(stream, start=quirks.with_open_end(stream.start))
+    try:
+        return UnseekableSound(stream.name, File(stream.to_pipe()))
     except soundfile.LibsndfileError as error:
-        if isinstance(source, int):
-            raise unreadable(name, error.error_string) from error
-        return _File(from_ffmpeg(source, name)), False
-    except TypeError as error:  # soundfile goes by the name `.raw`.
-        raise unreadable(name, "raw samples state no rate; convert them to WAV") from error
-    if not isinstance(source, int) and file.format == "CAF" and not file.frames:
-        file.close()  # It was written to a pipe, and so states no length.
-        return _File(from_ffmpeg(source, name)), False
-    if isinstance(source, int) or (form := file.format) not in ("MP3", "OGG"):
-        return file, isinstance(source, int)
-    with open_bytes(source) as stream:
-        if form == "OGG":
-            last_page = quirks.last_ogg_page(stream)
-            if quirks.is_cut_ogg(last_page):
-                file.close()
-                raise unreadable(name, "it is cut short")
-            is_chain = quirks.is_ogg_chain(stream, last_page)
-        else:
-            is_chain = quirks.is_mp3_chain(stream)
-        if is_chain:
-            file.close()
-            return _File(from_ffmpeg(source, name, is_chain=True)), False
-        if form == "OGG" or quirks.states_mp3_length(stream):
-            return file, False
-    file.close()
-    quirks.skip_id3_tag(frames := open_bytes(source))
-    return _open(relay(frames), name)  # From a pipe, libsndfile reads to the real end.
+        raise unreadable(stream.name, error.error_string) from error
+
+
+def _choose_decoder(
+    recording: Recording, source: Source | Stream, live: bool, stack: ExitStack
+) -> Sound:
+    if not source.start:
+        raise unreadable(source.name, "it is empty")
+    name = "" if recording.is_command else source.name  # A command has no suffix.
+    raw = raw_format_of(name, source.start, recording.raw_format)
+    if isinstance(source, Stream):
+        if live and raw:
+            return open_headerless(source, raw)
+        if live and quirks.suits_a_pipe(source.start):
+            return _open_live(source)
+        source = source.to_source(stack)
+    return open_headerless(source, raw) if raw else _open_with_header(source, recording.track)
+
+
+def _open(recording: Recording, source: Source | Stream, live: bool, stack: ExitStack) -> Sound:
+    sound = _choose_decoder(recording, source, live, stack)
+    stack.callback(sound.close)
+    if not isinstance(sound, FfmpegSound):
+        check_track(sound.name, recording.track, 1)
+    if sound.rate not in RATES:
+        raise unreadable(sound.name, f"its rate of {sound.rate} Hz is outside 1 to 768 kHz")
+    return sound
 
 
 @contextmanager
-def open_sound(recording: Recording, live: bool = False) -> Iterator[Sound]:
-    """With `live`, a stream is decoded as it arrives, if its format allows that."""
-    name = recording.location
-    source, claimed_length = locate(recording, live)
-    file, is_piped = _open(source, name)
-    with file:
-        if file.samplerate not in RATES:
-            raise unreadable(name, f"its rate of {file.samplerate} Hz is outside 1 to 768 kHz")
-        if quirks.log_shows_a_cut(file.extra_info) or file.frames < (claimed_length or 0):
-            raise unreadable(name, "it is cut short")
-        length = file.frames if claimed_length is None else claimed_length
-        read = partial(_read, file, name, length, is_piped)
-        sound = Sound(name, file.samplerate, file.channels, length, read)
-        is_live = isinstance(source, int)
-        can_stream = is_live or (file.can_seek and file.states_length(is_piped))
-        yield sound if can_stream else sound.in_memory()
+def open_sound(
+    recording: Recording, live: bool = False, content: Content | None = None
+) -> Iterator[Sound]:
+    """With `live`, a stream is decoded as it arrives, if its format allows that.
+
+    `content` is the bytes of a file or a binary file object, which is read from where it stands
+    and left open. The recording's location is then only a name for messages.
+    """
+    with ExitStack() as stack:
+        yield _open(recording, locate(recording, content, stack), live, stack)
 
 
 def measure(recording: Recording) -> float:
     """Seconds, from the header where there is one to read."""
-    if recording.is_file and (seconds := sphere_seconds(recording.location)):
-        return seconds
-    with open_sound(recording) as sound:
-        return sound.seconds
+    with ExitStack() as stack:
+        source = locate(recording, None, stack)
+        header = _sphere_header(source) if isinstance(source, Source) else None
+        if header and header.length:  # This spares decoding shorten.
+            return header.length / header.numbers["sample_rate"]
+        sound = _open(recording, source, False, stack)
+        return sound.seconds or sum(map(len, sound.read(0, None))) / sound.rate
+
+
+def has_audio_header(path: str) -> bool:
+    """Whether a file starts as audio does. It may still prove to be cut or damaged."""
+    with open(path, "rb") as file:
+        source = Source.of_file(path, file)
+        if source.start.startswith(sphere.MARK) or source.start[8:12] == b"WAVE":
+            return True
+        try:
+            if not source.start.startswith(b"\xff"):  # libsndfile takes UTF-16 text for MP3.
+                with File.of_source(source):
+                    return True
+        except soundfile.LibsndfileError:
+            pass
+        try:
+            with open_container(source) as container:
+                return bool(audio_tracks(container))
+        except LrtoolsError:
+            return False

@@ -1,24 +1,32 @@
-"""Files that libsndfile would misread, and how to tell them."""
+"""Files that libsndfile would misread, and that no library tells apart without decoding them."""
 
-import os
 import re
-from typing import BinaryIO
+
+from lrtools.audio.sources import Source
 
 UNKNOWN_BYTES = 0x7F000000  # Programs that write to a pipe claim about 2 or 4 GiB.
 
-_XING = re.compile(b"\0\0(?:Xing|Info)\0\0\0(?=.)", re.S)
-_MP3_START_BYTES, _END_TAG_BYTES = 1 << 16, 2048
-_OGG_MARK, _OGG_SERIAL, _OGG_HEADER_BYTES, _LONGEST_OGG_PAGE = b"OggS\0", slice(14, 18), 27, 65307
-_SAMPLE_CHUNKS, _WHOLE_CHUNKS = "data|SSND|Data Size|riff|Riff size", "RIFF|FORM"
 _PLAIN_WAV_CODINGS = (1, 3, 6, 7, 0xFFFE)  # PCM, float, A-law, mu-law, and "extensible"
-_FULL_LOG = 2000  # Characters, after which libsndfile's log notes no more chunks
+
+# An MP3's Xing or Info frame: its mark, the last byte of its flags, then frames and bytes
+_XING = re.compile(b"\0\0(?:Xing|Info)\0\0\0(?P<flags>.).{4}(?P<bytes>.{4})", re.S)
+_XING_HAS_FRAMES_AND_BYTES = 0b11
+_ID3_HEADER_BYTES, _MP3_START_BYTES, _END_TAG_BYTES = 10, 1 << 16, 2048
+
+_OGG_MARK, _OGG_FIRST_PAGE_MARK = b"OggS\0", b"OggS\0\2"
+_OGG_SERIAL = slice(14, 18)
+_OGG_HEADER_BYTES, _LONGEST_OGG_PAGE = 27, 65307
 
 
-def log_shows_a_cut(log: str) -> bool:
-    """For WAV and its kin. The outer size is often wrong in whole files, so it is a last resort."""
-    chunks = f"{_SAMPLE_CHUNKS}|{_WHOLE_CHUNKS}" if len(log) > _FULL_LOG else _SAMPLE_CHUNKS
-    sizes = re.findall(rf"(?m)^ *(?:{chunks}) *: (\d+) \(should be (\d+)", log)
-    return any(int(present) + 8 < int(claimed) < UNKNOWN_BYTES for claimed, present in sizes)
+def has_its_stated_size(source: Source) -> bool:
+    """True of nearly every whole WAV, which then needs no closer look."""
+    stated = 8 + int.from_bytes(source.start[4:8], "little")
+    return source.start.startswith(b"RIFF") and stated == source.size
+
+
+def is_cut_w64(source: Source) -> bool:
+    """libsndfile reads a Wave64 file to its end, whatever the header says."""
+    return source.size + 8 < int.from_bytes(source.start[16:24], "little") < UNKNOWN_BYTES
 
 
 def claims_no_samples(start: bytes) -> bool:
@@ -44,50 +52,56 @@ def suits_a_pipe(start: bytes) -> bool:
     )
 
 
-def skip_id3_tag(stream: BinaryIO) -> None:
-    """Go to an MP3's first frame. From a pipe, libsndfile cannot get past cover art."""
-    stream.seek(0)
-    tag = stream.read(10)
-    size = sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
-    stream.seek(len(tag) + size if tag.startswith(b"ID3") else 0)
+def _id3_tag_bytes(start: bytes) -> int:
+    if not start.startswith(b"ID3"):
+        return 0
+    size = 0
+    for byte in start[6:_ID3_HEADER_BYTES]:  # Seven bits each
+        size = size << 7 | byte
+    return _ID3_HEADER_BYTES + size
 
 
-def states_mp3_length(stream: BinaryIO) -> bool:
-    """Only a Xing or Info frame does. Otherwise libsndfile guesses, and stops there."""
-    skip_id3_tag(stream)
-    return _XING.search(stream.read(_MP3_START_BYTES)) is not None
+def _ape_tag_bytes(source: Source) -> int:
+    end = source.read(max(0, source.size - _END_TAG_BYTES), _END_TAG_BYTES)
+    _, mark, footer = end.rpartition(b"APETAGEX")
+    return int.from_bytes(footer[4:8], "little") if mark else 0
 
 
-def is_mp3_chain(stream: BinaryIO) -> bool:
-    """Whether several MP3 files were joined end to end; libsndfile reads only the first."""
-    skip_id3_tag(stream)
-    first, start = stream.tell(), stream.read(_MP3_START_BYTES)
-    xing = _XING.search(start)
-    if not xing or start[xing.end()] & 3 != 3:  # The flags say that frames and bytes follow.
+def _xing_frame(source: Source) -> re.Match[bytes] | None:
+    return _XING.search(source.read(_id3_tag_bytes(source.start), _MP3_START_BYTES))
+
+
+def states_mp3_length(source: Source) -> bool:
+    """Only a Xing frame does. Otherwise libsndfile guesses the length, and stops there."""
+    return _xing_frame(source) is not None
+
+
+def is_joined_mp3(source: Source) -> bool:
+    """Whether the file goes on after the stated end, where libsndfile would stop."""
+    xing = _xing_frame(source) if source.start.startswith((b"ID3", b"\xff")) else None
+    if not xing or xing["flags"][0] & _XING_HAS_FRAMES_AND_BYTES != _XING_HAS_FRAMES_AND_BYTES:
         return False
-    stated_bytes = int.from_bytes(start[xing.end() + 5 :][:4])
-    size = stream.seek(0, os.SEEK_END)
-    stream.seek(max(0, size - _END_TAG_BYTES))
-    ape_footer = b"".join(stream.read().split(b"APETAGEX")[1:][-1:])
-    tag_bytes = _END_TAG_BYTES + int.from_bytes(ape_footer[4:8], "little")
-    return size - first - xing.start() > stated_bytes + tag_bytes
+    stated_end = _id3_tag_bytes(source.start) + xing.start() + int.from_bytes(xing["bytes"])
+    return source.size > stated_end + _END_TAG_BYTES + _ape_tag_bytes(source)
 
 
-def last_ogg_page(stream: BinaryIO) -> bytes:
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
-    _, mark, rest = stream.read().rpartition(_OGG_MARK)
+def _last_ogg_page(source: Source) -> bytes:
+    end = source.read(max(0, source.size - _LONGEST_OGG_PAGE), _LONGEST_OGG_PAGE)
+    _, mark, rest = end.rpartition(_OGG_MARK)
     return mark + rest if mark else b""
 
 
-def is_ogg_chain(stream: BinaryIO, last: bytes) -> bool:
-    """Whether Ogg files were joined: the `last` page then has another serial than the first."""
-    stream.seek(0)
-    first = stream.read(_OGG_HEADER_BYTES)
-    return len(last) >= _OGG_HEADER_BYTES and last[_OGG_SERIAL] != first[_OGG_SERIAL]
+def has_several_ogg_streams(source: Source) -> bool:
+    """Tracks side by side all start at once. Of joined files, the last has another serial."""
+    if source.start.count(_OGG_FIRST_PAGE_MARK) > 1:
+        return True
+    last = _last_ogg_page(source)
+    return len(last) >= _OGG_HEADER_BYTES and last[_OGG_SERIAL] != source.start[_OGG_SERIAL]
 
 
-def is_cut_ogg(page: bytes) -> bool:
+def is_cut_ogg(source: Source) -> bool:
     """Whether the last page is partial. A missing end mark proves nothing: recorders omit it."""
+    page = _last_ogg_page(source)
     if len(page) < _OGG_HEADER_BYTES:
         return bool(page)
     num_segments = page[_OGG_HEADER_BYTES - 1]

@@ -21,9 +21,16 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-def listed_utterances(wavs: str, channel: int | None) -> list[Utterance]:
+def listed_utterances(
+    wavs: str, channel: int | None, track: int | None = None, raw_format: str | None = None
+) -> list[Utterance]:
     """Those of a data directory or `wav.scp`, from `channel` unless they name their own."""
     utterances = read_utterances(wavs)
+    if track is not None or raw_format is not None:
+        utterances = [
+            replace(u, recording=replace(u.recording, track=track, raw_format=raw_format))
+            for u in utterances
+        ]
     if channel is None:
         return utterances
     return [replace(u, channel=channel) if u.channel is None else u for u in utterances]
@@ -48,6 +55,13 @@ def _map_recordings(
     return progress(pairs, label, len(utterances)) if label else pairs
 
 
+def _overlap(parts: list[Utterance], sound: Sound) -> bool:
+    """Whether the parts together are longer than their recording, as the sides of a call are."""
+    seconds = sound.seconds or max(part.end or part.start + 1 for part in parts)
+    wanted = sum((part.end or seconds) - part.start for part in parts)
+    return len(parts) > 1 and wanted > 1.01 * seconds
+
+
 def map_utterances(
     function: Callable[[Utterance, Iterator[np.ndarray]], Result],
     utterances: Sequence[Utterance],
@@ -64,10 +78,10 @@ def map_utterances(
 
     def of_recording(parts: list[Utterance]) -> list[Result | LrtoolsError]:
         with open_sound(parts[0].recording) as sound:
-            wanted = sum((part.end or sound.seconds) - part.start for part in parts)
-            overlapping = len(parts) > 1 and wanted > 1.01 * sound.seconds  # As a call's sides
-            source = sound.in_memory() if overlapping else sound
-            return [of_one(part, source) for part in parts]
+            if not _overlap(parts, sound):
+                return [of_one(part, sound) for part in parts]
+            with sound.cached() as decoded:
+                return [of_one(part, decoded) for part in parts]
 
     return _map_recordings(of_recording, utterances, label)
 
