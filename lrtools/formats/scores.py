@@ -1,16 +1,25 @@
 """Score tables: tab-separated text with a row an utterance and a column a language."""
 
-import csv
+import logging
+import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
 from lrtools.errors import LrtoolsError, name_some
+from lrtools.formats.column_names import COLUMN_NAMES, find_column, has_column
 from lrtools.formats.files import AnyPath, is_stream
-from lrtools.formats.lists import folded, numbered_lines, read_text
+from lrtools.formats.lists import folded, read_text
 from lrtools.formats.record import Lineage, Record, open_recorded_output, read_lineage
+from lrtools.formats.text_table import TextTable, is_number, parse_numbers, parse_rows, parse_table
+from lrtools.formats.trials import parse_named_trials, parse_trials
+
+log = logging.getLogger(__name__)
 
 # A spreadsheet would run such a name; a leading ' keeps it text.
 _FORMULA = re.compile(r"'*([=+@]|-.*[(|!])")
@@ -45,76 +54,93 @@ class Scores:
             if missing := [name for name in wanted if name not in position]:
                 raise LrtoolsError(
                     f"{self.name} has no {kind} for {name_some(missing)}, which {wanted_by} has; "
-                    "score them, remove any title line, or use files that belong together"
+                    "score them, or use files that belong together"
                 )
             positions.append(np.array([position[name] for name in wanted], np.intp))
         return self.values[np.ix_(*positions)]
 
 
-def _split_row(line: str, delimiter: str, key_column: int) -> tuple[str, str]:
-    """The key and the numbers. A spreadsheet may quote cells, pad them, and add empty ones."""
-    if '"' in line:
-        line = "\t".join(next(csv.reader([line], delimiter=delimiter)))
-    spaced = line if delimiter == "\t" else line.replace(delimiter, " ")
-    cells = spaced.split(None, key_column + 1)
-    key = _unescape(cells.pop(min(key_column, len(cells) - 1))) if cells else ""
-    numbers = " ".join(cells)
-    return key, numbers.replace(",", ".")  # A comma that is still there is a decimal one.
+def _is_header(names: list[str]) -> bool:
+    return has_column(names, "utterance") and len(list(filter(None, names))) > 1
 
 
-def _parse_rows(
-    rows: Iterable[tuple[int, str, str]], width: int, path: AnyPath
-) -> tuple[list[str], np.ndarray]:
-    """The keys and values of rows that come as a line's number, its key and its numbers."""
-    line_of: dict[str, int] = {}
-    numbers = ""
+def _aligned(cells: list[str], names: list[str]) -> list[str]:
+    """A row's cells under the header's names, if it is spaced otherwise, or is a Kaldi vector."""
+    words = [word for word in " ".join(cells).split() if word not in ("[", "]")]
+    if len(words) == len(list(filter(None, names))) and all(map(is_number, words[1:])):
+        in_order = iter(words)
+        return [next(in_order) if name else "" for name in names]
+    return cells + [""] * (len(names) - len(cells))
 
-    def bad_row(row: int, found: str) -> LrtoolsError:
-        key = list(line_of)[row]
+
+def _parse_matrix(
+    table: TextTable, known: Collection[str], path: AnyPath
+) -> tuple[list[str], list[str], np.ndarray]:
+    """The utterances, languages and values of a table with a column per language."""
+    names, key_column = table.names, find_column(table.names, "utterance") or 0
+    rows = (
+        (number, cells if len(cells) == len(names) and all(cells) else _aligned(cells, names))
+        for number, cells in table.rows
+    )
+    first = next(rows, None)
+    if first is None:
+        raise LrtoolsError(f"{path} has no rows; check the command that made it")
+    others = [column for column, name in enumerate(names) if name and column != key_column]
+    others = [column for column in others if names[column].lower() not in COLUMN_NAMES["notes"]]
+    # Any other column with no number in it is a note too; the first row tells which to watch.
+    notes = [c for c in others if not is_number(first[1][c]) and folded(names[c]) not in known]
+    columns = [column for column in others if column not in notes]
+
+    def bad_row(number: int, cells: list[str], count: int) -> LrtoolsError:
+        found = " ".join(cells[:key_column] + cells[key_column + 1 :]).strip()
         return LrtoolsError(
-            f"{path}, line {line_of[key]}: {key} needs {width} finite numbers, written as in "
-            f"-1.25, but has '{' '.join(found.split())[:80]}'; correct the row"
+            f"{path}, line {number}: {cells[key_column] or 'the row'} needs an id and {count} "
+            f"finite numbers, written as in -1.25, but has '{found[:80]}'; correct the row"
         )
 
-    def texts() -> Iterator[str]:
-        nonlocal numbers
-        yield "0 " * width  # loadtxt holds the other rows to the width of the first.
-        for number, key, numbers in rows:
-            if line_of.setdefault(key, number) != number:
-                raise LrtoolsError(f"{path}, line {number}: {key} has two rows; remove one")
-            yield numbers or "missing"
-
-    try:
-        values = np.loadtxt(texts(), comments=None, ndmin=2)[1:]
-    except ValueError:  # It stops at the row that it cannot read.
-        raise bad_row(-1, numbers) from None
-    if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=1))):
-        raise bad_row(bad[0], " ".join(map(str, values[bad[0]])))
-    if not line_of:
-        raise LrtoolsError(f"{path} has no rows; check the command that made it")
-    return list(line_of), values
+    if not columns:
+        raise bad_row(*first, len(others))
+    key_and_numbers = itemgetter(key_column, *columns)
+    line_of: dict[str, int] = {}
+    values = array("d")
+    for number, cells in chain([first], rows):
+        if notes and any(is_number(cells[column]) for column in notes):
+            raise bad_row(*first, len(others))
+        key, *texts = key_and_numbers(cells)
+        try:
+            numbers = parse_numbers(texts)
+        except ValueError:
+            raise bad_row(number, cells, len(columns)) from None
+        if not key or any(cells[len(names) :]) or not math.isfinite(sum(numbers)):
+            raise bad_row(number, cells, len(columns))
+        if line_of.setdefault(key, number) != number:
+            raise LrtoolsError(f"{path}, line {number}: {key} has two rows; remove one")
+        values.fromlist(numbers)
+    if notes:
+        unused = name_some(names[column] for column in notes)
+        log.warning("%s: not using the column(s) %s, which hold no numbers", path, unused)
+    languages = [_unescape(names[column]) for column in columns]
+    return list(map(_unescape, line_of)), languages, np.reshape(values, (-1, len(columns)))
 
 
 def read_scores(path: AnyPath, spellings: Iterable[str] = ()) -> Scores:
-    """A language that differs from one of `spellings` only by case takes that spelling."""
+    """A table with a column per language, or Kaldi's or NIST's list with a line per trial.
+
+    A language that differs from one of `spellings` only by case takes that spelling.
+    """
     text = read_text(path)
-    lineage, lines = read_lineage(path, refuse_cut=not text.endswith("\n")), numbered_lines(text)
-    number, header = next(lines, (1, ""))
-    delimiter = next((mark for mark in "\t;," if mark in header), " ")
-    names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
-    names = [_unescape(name) for name in names if name]
-    if len(names) < 2 or "utt" not in (lower := [name.lower() for name in names]):
-        raise LrtoolsError(
-            f"{path}, line {number}: expected the header 'utt' and the language names, separated "
-            f"by tabs, but found '{header[:80]}'; start the file with that header"
-        )
-    del names[key_column := lower.index("utt")]
-    spelt = {folded(name): name for name in spellings}
-    languages = [spelt.get(folded(name), name) for name in names]
+    lineage = read_lineage(path, refuse_cut=not text.endswith("\n"))
+    spelling_of = {folded(name): name for name in spellings}
+    table = parse_table(text, path, _is_header)
+    if table is None:
+        utterances, names, values = parse_trials(parse_rows(text, path), spelling_of, path)
+    elif has_column(table.names, "language") and has_column(table.names, "score"):
+        utterances, names, values = parse_named_trials(table, path)
+    else:
+        utterances, names, values = _parse_matrix(table, spelling_of, path)
+    languages = [spelling_of.get(folded(name), name) for name in names]
     if len(set(map(folded, languages))) < len(languages):
-        raise LrtoolsError(f"{path}, line {number}: a language has two columns; remove one")
-    rows = ((number, *_split_row(line, delimiter, key_column)) for number, line in lines)
-    utterances, values = _parse_rows((row for row in rows if row[1]), len(languages), path)
+        raise LrtoolsError(f"{path} has two columns of scores for one language; remove one")
     return Scores(str(path), utterances, languages, values, lineage)
 
 

@@ -23,22 +23,30 @@ class Specifier:
     shard: tuple[int, int] | None = None  # Which, from 1, and of how many
 
 
-def parse_specifier(specifier: str) -> Specifier:
+def _parse_shard(option: str, specifier: str) -> tuple[int, int]:
+    match = re.fullmatch(r"shard=(\d{1,9})/(\d{1,9})", option)
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
+        raise LrtoolsError(f"{specifier}: write shard=J/N with 1 <= J <= N <= {MAX_SHARDS}")
+    return int(match[1]), int(match[2])
+
+
+def parse_specifier(specifier: str, plain_is_scp: bool = False) -> Specifier:
+    """A plain path is an archive, unless it ends in `.scp` or `plain_is_scp` is set."""
     prefix, colon, target = specifier.partition(":")
     options = prefix.split(",")
     if not colon or not {"ark", "scp"} & set(options):
-        if specifier.lower().endswith(".scp"):
+        if plain_is_scp or specifier.lower().endswith(".scp"):
             return Specifier(None, specifier)
         return Specifier(specifier, None)
-    if shard := re.fullmatch(r"scp,shard=(\d+)/(\d+)", prefix):
-        if not 1 <= int(shard[1]) <= int(shard[2]) <= MAX_SHARDS:
-            raise LrtoolsError(f"{specifier}: write shard=J/N with 1 <= J <= N <= {MAX_SHARDS}")
-        return Specifier(None, target, shard=(int(shard[1]), int(shard[2])))
-    if unknown := set(options) - _OPTIONS:
-        raise LrtoolsError(f"{specifier}: unknown table option '{unknown.pop()}'; see --help")
+    shard = None
+    for option in options:
+        if option.startswith("shard=") and "ark" not in options:
+            shard = _parse_shard(option, specifier)
+        elif option not in _OPTIONS:
+            raise LrtoolsError(f"{specifier}: unknown table option '{option}'; see --help")
     target = target.strip()
     if "ark" not in options:
-        return Specifier(None, target)
+        return Specifier(None, target, shard=shard)
     if "scp" not in options:
         return Specifier(target, None, "t" in options, "f" in options)
     ark, _, scp = target.partition(",")
