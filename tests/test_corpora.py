@@ -1,9 +1,9 @@
-import os
 from collections import Counter
 
 import numpy as np
 import pytest
-import soundfile
+from corpus_helpers import lay_out as lay_out
+from corpus_helpers import summary
 from helpers import write_list
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,32 +16,6 @@ from lrtools.formats.data_dir import read_utterances
 from lrtools.formats.lists import decode_text, read_labels, read_list
 from lrtools.formats.scores import read_scores
 from lrtools.nist.lre09_discs import target_name
-
-
-@pytest.fixture
-def lay_out(tmp_path, rng):
-    """Writes text files, and a different short noise for each other name."""
-
-    def write(*audio, **texts):
-        for name in [*audio, *texts]:
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        for name in audio:
-            soundfile.write(
-                tmp_path / name, 0.1 * rng.standard_normal((8000, 2)), 8000, format="WAV"
-            )
-        for name, text in texts.items():
-            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path
-
-    return write
-
-
-def summary(corpus):
-    clips = read_corpus(str(corpus), allow_commands=False)
-    assert all(os.path.exists(clip.path) for clip in clips) and len({c.key for c in clips}) == len(
-        clips
-    )
-    return sorted(((clip.language, clip.speaker, clip.split) for clip in clips), key=str)
 
 
 def test_folders_name_languages_and_speakers_and_strays_are_passed_over(lay_out):
@@ -92,7 +66,7 @@ def test_voxlingua_and_common_language(lay_out):
         "v/dev/iw/c__U__S0---0001.000-0004.000.wav",
         "c/common_voice_kpd/Mangolian/test/id1/a.wav",
     )
-    assert summary(root / "v") == [("iw", "a_b", "train"), ("iw", "c", "dev")]
+    assert summary(root / "v") == [("iw", "a_b", "train"), ("iw", "c", "eval")]
     assert summary(root / "c") == [("Mangolian", "id1", "eval")]
 
 
@@ -171,7 +145,7 @@ def test_unknown_speakers_and_leaks_are_reported(cli, lay_out):
 @given(
     st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 30)), min_size=1), st.integers(0, 9)
 )
-def test_dealing_never_parts_a_group(clips, seed):
+def test_a_stratified_split_never_parts_a_group(clips, seed):
     languages, groups = zip(*clips, strict=True)
     parts = stratified_group_split(languages, np.array(groups), [3, 1, 1], seed)
     assert len(set(zip(groups, parts, strict=True))) == len(set(groups))

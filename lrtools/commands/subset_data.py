@@ -14,6 +14,12 @@ from lrtools.stages.data.directories import subset
 @click.option("--utt-list", type=InputPath, help="Keep the utterances in this file's first column.")
 @click.option("--spk-list", type=InputPath, help="Keep the speakers in this file's first column.")
 @click.option("--languages", type=NameList, help="Keep these languages.")
+@click.option(
+    "--hours-per-language",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="H",
+    help="Balance the languages: keep at most H hours of each, from as many speakers as possible.",
+)
 @click.option("--count", type=click.IntRange(min=1), metavar="N", help="Then keep N at random.")
 @seed_option
 def command(
@@ -22,6 +28,7 @@ def command(
     utt_list: str | None,
     spk_list: str | None,
     languages: tuple[str, ...] | None,
+    hours_per_language: float | None,
     count: int | None,
     seed: int,
 ) -> None:
@@ -31,5 +38,7 @@ def command(
     Example:
       lrtools subset-data --languages deu,eng --count 10 data/train data/small
     """
-    kept = subset(data_dir, output_dir, utt_list, spk_list, languages or (), count, seed)
+    kept = subset(
+        data_dir, output_dir, utt_list, spk_list, languages or (), hours_per_language, count, seed
+    )
     logging.getLogger(__name__).info("%d utterances in %s", kept, output_dir)

@@ -17,11 +17,12 @@ def excerpt(clip: Clip, offset: float, seconds: float) -> Clip:
     start = round(clip.utterance.start + offset, 3)
     end = round(start + seconds, 3)
     key = f"{clip.key}-{round(start * 100):07d}-{round(end * 100):07d}"
-    return replace(clip, utterance=replace(clip.utterance, key=key, start=start, end=end))
+    utterance = replace(clip.utterance, key=key, start=start, end=end)
+    return replace(clip, utterance=utterance, stated_seconds=None)
 
 
 def cut(clip: Clip, seconds: float, longest: float) -> list[tuple[Clip, float]]:
-    """Equal pieces of at most `longest` seconds, each with its length."""
+    """Equal pieces of at most `longest` seconds, or 1 % more, each with its length."""
     count = math.ceil(seconds / longest - 0.01)
     if count <= 1:
         return [(clip, seconds)]

@@ -4,7 +4,14 @@ import logging
 from collections.abc import Sequence
 
 from lrtools.nist import lre03_discs as lre03
-from lrtools.nist.sets import ClipSet, describe_sets, report_missing, usable_targets, write_sets
+from lrtools.nist.sets import (
+    ClipSet,
+    describe_sets,
+    refuse_foreign_sets,
+    report_missing,
+    usable_targets,
+    write_sets,
+)
 from lrtools.nist.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -14,6 +21,7 @@ def prepare_lre03(
     callfriend: Sequence[str], root: str, data_dir: str, piece_seconds: float, allow_missing: bool
 ) -> str:
     """Returns a description of the sets."""
+    refuse_foreign_sets(data_dir, ["ubm", *lre03.SETS])
     tree, calls = Tree(root), lre03.read_callfriend(callfriend)
     absent = [f"LDC96S{n} ({name})" for n, name in lre03.CALLFRIEND.items() if n not in calls]
     if absent:

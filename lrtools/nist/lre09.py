@@ -1,20 +1,29 @@
 """Data directories for the LRE09 recipe."""
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lrtools.corpora.clip import Clip, with_unique_keys
+from lrtools.corpora.clip import SPLITS, Clip, with_unique_keys
 from lrtools.corpora.digests import find_copies
+from lrtools.corpora.flaws import warn_of_leaks
 from lrtools.corpora.groups import connected_groups, stratified_group_split
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.pieces import NOMINAL_SECONDS, cut, excerpt, nominal_duration
 from lrtools.errors import name_some
+from lrtools.formats.files import refuse_to_overwrite
 from lrtools.formats.lists import read_labels
 from lrtools.nist import lre09_discs as lre09
-from lrtools.nist.sets import ClipSet, describe_sets, usable_targets, write_sets
+from lrtools.nist.sets import (
+    ClipSet,
+    describe_sets,
+    refuse_foreign_sets,
+    usable_targets,
+    write_sets,
+)
 from lrtools.nist.tree import Tree
-from lrtools.stages.data.prepare import measure_clips, warn_of_leaks
+from lrtools.stages.data.prepare import measure_clips
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +92,8 @@ def prepare_lre09(
     seed: int,
 ) -> str:
     """Returns a description of the sets."""
+    refuse_to_overwrite([*train, *dev], [os.path.join(data_dir, name) for name in SPLITS])
+    refuse_foreign_sets(data_dir, SPLITS)
     names = read_labels(language_map) if language_map else {}
     evaluation = ClipSet.of_segments(lre09.read_segments(Tree(root), key, key_columns))
     training = ClipSet.of_pieces(_read_targets(train, names, "train"), piece_seconds)

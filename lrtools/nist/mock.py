@@ -22,6 +22,7 @@ from lrtools.stages.data.prepare import with_splits
 RATE = 8000
 _CALL_SECONDS = 150
 _FEWEST_SEGMENTS = 2
+_DISCS = {"lre03": "LDC2006S31", "lre09": "LDC2014S06"}
 _NAMES = {
     "ara": "arabic", "cmn": "mandarin", "deu": "german", "eng": "english", "fas": "farsi",
     "fra": "french", "hin": "hindi", "jpn": "japanese", "kat": "georgian", "kor": "korean",
@@ -79,7 +80,9 @@ def _mark(root: Path, cast: dict[str, str]) -> None:
 
 def _write_callfriend(folder: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
     for number, role in lre03.CALLFRIEND.items():
-        for part, split in (("train", "train"), ("evltest", "eval")) if role in cast else ():
+        if role not in cast:
+            continue
+        for part, split in (("train", "train"), ("evltest", "eval")):
             for index, call in enumerate(_calls(speech[cast[role], split], most)):
                 name = f"{role[:2]}_{number}{part[0]}{index}.sph"
                 _write_sphere(folder / f"LDC96S{number}" / "data" / part / name, call)
@@ -102,7 +105,6 @@ def _write_lre03(root: Path, speech: Speech, cast: dict[str, str], most: int) ->
             _write_sphere(place / f"{segment}.sph", samples)
     for path, lines in keys.items():
         write_lines(path, lines)
-    _mark(root, cast)
 
 
 def _write_lre09_corpora(folder: Path, speech: Speech, cast: dict[str, str], most: int) -> None:
@@ -135,10 +137,20 @@ def _write_lre09(root: Path, speech: Speech, cast: dict[str, str], most: int) ->
         source, side = [("CTS", "a"), ("CTS", "b"), ("VOA", "X")][index % 3]
         key.append(f"lre{segment},{role},{source},{seconds},{index},{side}")
     write_lines(root / "eval" / "keys" / lre09.KEY_NAME, key)
-    _mark(root, cast)
+
+
+def _refuse_real_trees(folder: Path) -> None:
+    """The mock files have the names of the real ones, and would replace them."""
+    for tree, disc in _DISCS.items():
+        has_files = any(path.is_file() for path in (folder / tree).rglob("[!.]*"))
+        if has_files and not (folder / tree / disc / MOCK_MARK).exists():
+            raise LrtoolsError(
+                f"{folder / tree} holds files that mock-ldc did not write; name another folder"
+            )
 
 
 def make_mock_trees(corpus: str, folder: Path, most: int, seed: int, allow_commands: bool) -> None:
+    _refuse_real_trees(folder)
     clips = with_splits(read_corpus(corpus, allow_commands), {}, seed)
     present = {(clip.language, clip.split) for clip in clips}
     names = sorted({clip.language for clip in clips})
@@ -157,7 +169,10 @@ def make_mock_trees(corpus: str, folder: Path, most: int, seed: int, allow_comma
     for utterance, blocks in without_failures(decoded, skip_bad=False):
         parts[used[utterance].language, used[utterance].split] += blocks
     speech = {key: np.concatenate(blocks) for key, blocks in parts.items()}
-    _write_callfriend(folder / "lre03", speech, cast_2003, most)
-    _write_lre03(folder / "lre03" / "LDC2006S31", speech, cast_2003, most)
-    _write_lre09_corpora(folder / "lre09", speech, cast_2009, most)
-    _write_lre09(folder / "lre09" / "LDC2014S06", speech, cast_2009, most)
+    disc_2003, disc_2009 = (folder / tree / disc for tree, disc in _DISCS.items())
+    _mark(disc_2003, cast_2003)  # First, so that a rerun knows an unfinished tree for its own
+    _mark(disc_2009, cast_2009)
+    _write_callfriend(disc_2003.parent, speech, cast_2003, most)
+    _write_lre03(disc_2003, speech, cast_2003, most)
+    _write_lre09_corpora(disc_2009.parent, speech, cast_2009, most)
+    _write_lre09(disc_2009, speech, cast_2009, most)

@@ -10,6 +10,7 @@ from lrtools.corpora.clip import Clip
 from lrtools.corpora.kaldi import write_kaldi
 from lrtools.corpora.pieces import cut, nominal_duration
 from lrtools.errors import LrtoolsError
+from lrtools.formats.data_tables import refuse_foreign_directory
 from lrtools.formats.lists import write_lines
 from lrtools.metrics.summary import in_natural_order
 from lrtools.report.display import format_table
@@ -86,6 +87,11 @@ def usable_targets(
     if missing := sorted(set(targets) - kept):
         report_missing(f"{', '.join(missing)}: {lacking}", allow_missing)
     return kept
+
+
+def refuse_foreign_sets(data_dir: str, names: Iterable[str]) -> None:
+    for name in names:
+        refuse_foreign_directory(os.path.join(data_dir, name))
 
 
 def write_sets(data_dir: str, sets: Mapping[str, ClipSet], root: str, title: str) -> None:

@@ -3,16 +3,21 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from lrtools.audio.utterances import try_to_measure, without_failures
-from lrtools.corpora.clip import SPLITS, Clip
+from lrtools.corpora.clip import SPLITS, Clip, is_whole
 from lrtools.corpora.digests import find_copies
-from lrtools.corpora.groups import connected_groups, origins, stratified_group_split
+from lrtools.corpora.flaws import warn_of_leaks as warn_of_leaks
+from lrtools.corpora.flaws import warn_of_shortcuts as warn_of_shortcuts
+from lrtools.corpora.groups import connected_groups, stratified_group_split
 from lrtools.corpora.kaldi import write_kaldi
 from lrtools.corpora.layouts import read_corpus
+from lrtools.corpora.pieces import cut
 from lrtools.errors import LrtoolsError, name_some
+from lrtools.formats.data_tables import refuse_foreign_directory, write_data_tables
 from lrtools.formats.files import refuse_to_overwrite
 from lrtools.report.display import format_table
 
@@ -21,30 +26,28 @@ log = logging.getLogger(__name__)
 SPLIT_SHARES = {"train": 0.6, "dev": 0.2, "eval": 0.2}
 
 
+def _trusted_seconds(clip: Clip) -> float | None:
+    """The length that the corpus states, unless the file is missing or empty."""
+    if not clip.stated_seconds or not is_whole(clip.utterance):
+        return None
+    if clip.utterance.recording.is_file and not (
+        os.path.isfile(clip.path) and os.path.getsize(clip.path)
+    ):
+        return None
+    return clip.stated_seconds
+
+
 def measure_clips(clips: Sequence[Clip], skip_bad: bool) -> tuple[list[Clip], dict[str, float]]:
-    """The readable clips, and the seconds of each by key."""
-    measured = without_failures(try_to_measure([clip.utterance for clip in clips]), skip_bad)
-    seconds = {utterance.key: length for utterance, length in measured}
+    """The readable clips, and the seconds of each by key.
+
+    A clip whose length the corpus states is not opened, so any damage shows when it is decoded.
+    """
+    lengths = [(clip.utterance, _trusted_seconds(clip)) for clip in clips]
+    stated = [(utterance, length) for utterance, length in lengths if length]
+    unknown = [utterance for utterance, length in lengths if not length]
+    results = chain(stated, try_to_measure(unknown) if unknown else ())
+    seconds = {utterance.key: length for utterance, length in without_failures(results, skip_bad)}
     return [clip for clip in clips if clip.key in seconds], seconds
-
-
-def warn_of_leaks(clips: Sequence[Clip], copies: dict[str, str]) -> None:
-    """Name the speakers and the audio that the corpus itself puts in two splits."""
-    speakers: dict[str, set[str | None]] = defaultdict(set)
-    first_with: dict[Hashable, Clip] = {}
-    pairs: dict[str, None] = {}
-    for clip in clips:
-        if clip.speaker:
-            speakers[clip.speaker].add(clip.split)
-        for mark in origins(clip, copies):
-            if (other := first_with.setdefault(mark, clip)).split != clip.split:
-                pairs[f"{other.path} ({other.split}) and {clip.path} ({clip.split})"] = None
-    if shared := sorted(speaker for speaker, splits in speakers.items() if len(splits) > 1):
-        message = "%d speaker(s) are in two splits, which flatters results: %s"
-        log.warning(message, len(shared), name_some(shared))
-    if pairs:
-        message = "the same audio is in two splits, %d time(s): %s"
-        log.warning(message, len(pairs), name_some(pairs, 3))
 
 
 def with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Clip]:
@@ -64,11 +67,10 @@ def with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Cl
             len(free),
         )
     shares = [SPLIT_SHARES[split] for split in splits]
-    parts = stratified_group_split(
-        [clip.language for clip in free], connected_groups(free, copies), shares, seed
-    )
-    dealt = {clip.key: splits[part] for clip, part in zip(free, parts, strict=True)}
-    return [replace(clip, split=dealt.get(clip.key, clip.split)) for clip in clips]
+    languages = [clip.language for clip in free]
+    parts = stratified_group_split(languages, connected_groups(free, copies), shares, seed)
+    split_of = {clip.key: splits[part] for clip, part in zip(free, parts, strict=True)}
+    return [replace(clip, split=split_of.get(clip.key, clip.split)) for clip in clips]
 
 
 def describe_corpus(clips: Sequence[Clip], seconds: dict[str, float]) -> str:
@@ -87,23 +89,54 @@ def describe_corpus(clips: Sequence[Clip], seconds: dict[str, float]) -> str:
     return format_table(rows)
 
 
-def prepare_data(
-    corpus: str, data_dir: str, seed: int, skip_bad: bool, allow_commands: bool
-) -> str:
-    """Write the whole corpus, and each split below it. Returns a description."""
-    refuse_to_overwrite([corpus], [os.path.join(data_dir, split) for split in ("", *SPLITS)])
-    clips, seconds = measure_clips(read_corpus(corpus, allow_commands), skip_bad)
-    clips = with_splits(clips, find_copies(clips), seed)
+def _in_pieces(
+    clips: Sequence[Clip], seconds: dict[str, float], longest: float
+) -> tuple[list[Clip], dict[str, float]]:
+    pieces, lengths = [], {}
+    for clip in clips:
+        for piece, length in cut(clip, seconds[clip.key], longest):
+            pieces.append(piece)
+            lengths[piece.key] = length
+    if len(lengths) < len(pieces):  # Only where the corpus's own ids end in such times
+        raise LrtoolsError("a piece would get the id of another utterance; rename that one")
+    return pieces, lengths
+
+
+def _report_absent_languages(clips: Sequence[Clip]) -> None:
     languages = {clip.language for clip in clips}
     for split in SPLITS:
-        own = [replace(clip, split=None) for clip in clips if clip.split == split]
-        if own:
-            write_kaldi(os.path.join(data_dir, split), own, seconds)
-        elif os.path.exists(stale := os.path.join(data_dir, split, "wav.scp")):
-            raise LrtoolsError(
-                f"{corpus} has no {split} set, but {stale} exists; remove that folder"
-            )
-        if absent := sorted(languages - {clip.language for clip in own}):
-            log.warning("%s has no clips of %s", split, name_some(absent))
-    write_kaldi(data_dir, clips, seconds)
+        if absent := sorted(languages - {clip.language for clip in clips if clip.split == split}):
+            # Published dev and eval sets often cover only some of the languages.
+            level = logging.WARNING if split == "train" else logging.INFO
+            log.log(level, "%s has no clips of %s", split, name_some(absent))
+
+
+def prepare_data(
+    corpus: str,
+    data_dir: str,
+    seed: int,
+    skip_bad: bool,
+    allow_commands: bool,
+    piece_seconds: float | None = None,
+) -> str:
+    """Write the whole corpus, and each split below it. Returns a description."""
+    folders = {split: os.path.join(data_dir, split) for split in SPLITS}
+    refuse_to_overwrite([corpus], [data_dir, *folders.values()])
+    for folder in [data_dir, *folders.values()]:
+        refuse_foreign_directory(folder)
+
+    clips, seconds = measure_clips(read_corpus(corpus, allow_commands), skip_bad)
+    copies = find_copies(clips)
+    warn_of_shortcuts(clips, copies)
+    clips = with_splits(clips, copies, seed)
+    _report_absent_languages(clips)
+    if piece_seconds:
+        clips, seconds = _in_pieces(clips, seconds, piece_seconds)
+
+    write_kaldi(data_dir, clips, seconds)  # First, since it meets any name that cannot be written
+    for split, folder in folders.items():
+        if own := [replace(clip, split=None) for clip in clips if clip.split == split]:
+            write_kaldi(folder, own, seconds)
+        elif os.path.exists(os.path.join(folder, "wav.scp")):  # An earlier run's
+            write_data_tables(folder, {})
     return describe_corpus(clips, seconds)
