@@ -1,6 +1,7 @@
 import os
 import random
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose
 
 from lrtools.formats.lists import read_labels
 from lrtools.formats.scores import read_scores
+from lrtools.formats.shipped import read_preset
 
 SYSTEMS = ("gumi_fix", "gumi_dep", "map_svm", "fusion")
 SMALL = {
@@ -34,9 +36,10 @@ done
 
 def small_conf(folder, recipe):
     """The recipe's own settings, with small models and few iterations."""
-    folder.mkdir()
-    for path in (ROOT / "conf" / recipe).iterdir():
-        (folder / path.name).write_text(path.read_text() + SMALL.get(path.stem, ""))
+    shutil.copytree(ROOT / "conf" / recipe, folder)
+    for name, lines in SMALL.items():
+        with open(folder / f"{name}.conf", "a") as stream:
+            stream.write(lines)
     return folder
 
 
@@ -44,6 +47,13 @@ def run_recipe(*command, cwd, status=0):
     result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
     assert result.returncode == status and "Traceback" not in result.stderr, result.stderr
     return result
+
+
+def assert_model_agrees(system, data):
+    """The model that a recipe leaves gives the LLRs of the recipe's table."""
+    run_lrtools("evaluate --llrs packed.tsv final.model", data, cwd=system)
+    ours, table = (read_scores(system / name) for name in ("packed.tsv", "llrs.tsv"))
+    assert_allclose(ours.select(table.utterances, table.languages, ""), table.values, atol=0.02)
 
 
 def demo_command(small, work_dir, *options):
@@ -90,6 +100,36 @@ def test_the_copied_demo_learns_and_a_second_run_does_nothing(cli, tmp_path):
     assert run_recipe("my recipe/run.sh", cwd=tmp_path).stdout in table
     assert [path.stat().st_mtime_ns for path in outputs] == times
     assert "exists already" in cli("copy-recipe demo 'my recipe'", status=1).stderr
+
+
+def test_each_system_ends_in_a_model_that_agrees_with_its_table(small):
+    for system in ("gumi_dep", "fusion"):
+        assert_model_agrees(small / "exp" / system, small / "data/eval")
+
+
+def test_systems_that_share_a_stage_in_the_recipes_have_the_same_settings_for_it():
+    fix, dep, kl = (read_preset(n).subsystem[0] for n in ("gumi-fix", "gumi-dep", "map-svm"))
+    assert fix.front_end == dep.front_end == kl.front_end and fix.ubm == dep.ubm
+
+
+def test_a_work_folder_is_text(small, tmp_path):
+    folder = tmp_path / "JOBS $(touch RAN) `touch RAN` \"x'"
+    run_recipe(*demo_command(small, folder, "--nj", 2, "--stop-stage", 2), cwd=tmp_path)
+    assert (folder / "exp/feats/eval/feats.scp").exists() and list(tmp_path.iterdir()) == [folder]
+    assert not (ROOT / "recipes/demo/RAN").exists()
+    command = demo_command(small, tmp_path / "a b", "--cmd", "run.pl")
+    assert "cannot carry the path" in run_recipe(*command, cwd=tmp_path, status=1).stderr
+
+
+def test_any_corpus_and_preset_with_an_eval_set_that_lacks_languages(tmp_path):
+    rows = [row for row in demo_rows() if row["path"].endswith("1.opus")]
+    write_manifest(
+        tmp_path / "m.tsv", [r for r in rows if r["split"] != "eval" or r["language"] < "f"]
+    )
+    (tmp_path / "p.toml").write_text('[[subsystem]]\nname = "a"\nubm.num-components = 16')
+    options = ["--corpus", "m.tsv", "--preset", "p.toml", "--work-dir", ".", "--nj", 1]
+    table = run_recipe(ROOT / "recipes/voxlingua107/run.sh", *options, cwd=tmp_path).stdout
+    assert re.search(r"\np +10 ", table) and (tmp_path / "exp/p/final.model").exists()
 
 
 def test_the_demo_corpus_is_small_and_its_splits_share_nothing():
@@ -169,7 +209,9 @@ def test_lre03_on_a_mock_tree(mock, tmp_path):
     tables = run_recipe(*command, "--allow-missing", cwd=tmp_path).stdout
     assert "MOCK" in tables and re.search(r"Baseline +30 +10 +0\.00 +4\.12 .* 12 ", tables)
     assert re.search(r"Feat-trans +pooled +\d+ +\S+ +17\.5 ", tables)
-    assert (tmp_path / "exp/transform/margin.png").exists()
+    assert (tmp_path / "exp/transform/margin.png").exists() and "is iteration" in tables
+    for system in ("transformed", "svm_train_dev"):
+        assert_model_agrees(tmp_path / "exp" / system, tmp_path / "data/eval")
     segments = (tmp_path / "data/ubm/segments").read_text().splitlines()
     assert {line.split()[4] for line in segments} == {"0", "1"}
     assert "evltest" not in (tmp_path / "data/ubm/wav.scp").read_text()
@@ -184,6 +226,7 @@ def test_lre09_on_a_mock_tree(mock, tmp_path):
     assert "MOCK" in table and re.search(r"GUMI-DEP +10 +\d+ +\S+ +10\.65 ", table)
     assert float(re.search(r"fusion +pooled +\d+ +(\S+)", table)[1]) < 15
 
+    assert_model_agrees(tmp_path / "exp/fusion", tmp_path / "data/eval")
     trials = [
         line.split() for line in (tmp_path / "exp/fusion/trials.txt").read_text().splitlines()
     ]
@@ -228,6 +271,9 @@ def test_a_disc_copied_in_upper_case_gives_the_same_lists(cli, mock, tmp_path):
 
 def test_on_real_speech_the_base_systems_reach_their_figures(speech, tmp_path):
     command = [ROOT / "recipes/demo/run.sh", "--corpus", speech / "manifest.tsv", "--work-dir", "."]
+    conf = shutil.copytree(ROOT / "conf/demo", tmp_path / "conf")
+    (conf / "ubm.conf").write_text("--num-components=256")
+    command += ["--conf", conf]
     rows = [line.split() for line in run_recipe(*command, cwd=tmp_path).stdout.splitlines()]
     figures = {
         row[0]: list(map(float, row[2:])) for row in rows if row and row[0].startswith("GUMI")

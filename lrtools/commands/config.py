@@ -87,12 +87,16 @@ def _values_of_file(context: click.Context, path: str) -> dict[str, object]:
 def _values_of_preset(context: click.Context, path: str, name: str | None) -> dict[str, object]:
     """What a preset's subsystem sets for this command."""
     from lrtools.formats.shipped import read_preset
+    from lrtools.settings.classifier import SvmSettings, TransformSettings
 
     subsystems = {one.name: one for one in read_preset(path).subsystem}
     if name not in subsystems and (name or len(subsystems) > 1):
         raise LrtoolsError(f"name a subsystem, as in {path}:{next(iter(subsystems))}")
     subsystem = subsystems[name] if name else next(iter(subsystems.values()))
     parts = {type(part): part for part in subsystem.tables().values()}
+    if isinstance(svm := parts.get(SvmSettings), SvmSettings) and subsystem.supervector:
+        relevance = subsystem.supervector.relevance  # The transform starts from this system.
+        parts[TransformSettings] = TransformSettings(cost=svm.cost, relevance=relevance)
     options = [param for param in context.command.params if isinstance(param, SettingOption)]
     if not any(option.group in parts for option in options):
         raise LrtoolsError(f"{path} has no settings for this command; give another preset")

@@ -1,27 +1,24 @@
 #!/usr/bin/env bash
-# The figures of docs/results.md: every preset and both peers, on clean and changed speech.
-# It times what it runs, so it runs on this machine, and each stage always does its work anew.
-#
-#   run.sh --corpus MANIFEST --kaldi /path/to/kaldi/bin
 recipe=$(cd "$(dirname "$0")" && pwd)
 steps=$recipe/steps && [[ -d $steps ]] || steps=$recipe/../steps
 # shellcheck source=recipes/steps/recipe.sh
 . "$steps/recipe.sh"
 
-# Options
-corpus= # a manifest with speakers and splits, and ISO 639-3 labels
-out_of_set= # a manifest of other languages, for the open-set figures
-presets="map-svm gumi-fix gumi-dep ivector default best neural" # neural needs the extra
-kaldi= # the folder of Kaldi's programs; without it, that peer is left out
-whisper=true # Whisper's own detection, which needs transformers
-debian=true # the Debian voices; local/debian_voices.py names the packages
-stage=1 # the first stage to run
-stop_stage=99 # the last one
-conf= # a folder of settings in place of the recipe's own
-work_dir= # where data/ and exp/ go; by default, beside this script
+about="The figures of docs/results.md: every preset and both peers, on clean and changed speech.
+It times what it runs, so it runs on this machine, and each stage always does its work anew.
+
+  run.sh --corpus MANIFEST --kaldi /path/to/kaldi/bin"
+corpus=; option corpus "A manifest with speakers and splits, and ISO 639-3 labels."
+out_of_set=; option out_of_set "A manifest of other languages, for the open-set figures."
+presets="map-svm gumi-fix gumi-dep ivector fast best neural"; option presets "The presets to train."
+kaldi=; option kaldi "The folder of Kaldi's programs. Without it, that peer is left out."
+whisper=true; option whisper "Whether to run Whisper's own detection, which needs transformers."
+debian=true; option debian "Whether to use the voices of the packages in local/debian_voices.py."
+recipe_options
 parse_options 0 "$@"
 [[ -n $corpus ]] || usage_error "give --corpus"
 corpus=$(absolute "$corpus") out_of_set=$(absolute "$out_of_set") kaldi=$(absolute "$kaldi")
+chosen_presets=$presets
 start_recipe results
 unchecked=true
 sets=(eval telephone noisy)
@@ -45,7 +42,7 @@ if stage 1 "test sets"; then
 fi
 
 if stage 2 "the presets"; then
-  for preset in $presets; do
+  for preset in $chosen_presets; do
     dir=$exp/$preset
     timed "$dir/train.json" lrtools train --preset "$preset" "$corpus" "$dir/final.model"
     for set in "${sets[@]}"; do
@@ -85,8 +82,8 @@ if stage 5 "what each ingredient adds"; then
   python local/ingredients.py "$corpus" "$conf/ingredients.toml" "$exp/ingredients"
 fi
 
-if stage 6 "the default preset in use"; then
-  python local/behaviour.py "$corpus" "$exp/default/final.model" "$exp/behaviour" \
+if stage 6 "the fast preset in use"; then
+  python local/behaviour.py "$corpus" "$exp/fast/final.model" "$exp/behaviour" \
     ${out_of_set:+"$out_of_set"} >"$exp/behaviour.md"
 fi
 

@@ -1,10 +1,32 @@
 # shellcheck shell=bash disable=SC2034,SC2154  # It shares its variables with the recipe.
-# How every recipe starts. Source it with $recipe and $steps set; call start_recipe after the options.
+# How every recipe starts. Source it with $recipe and $steps set, declare the recipe's own options,
+# and then call recipe_options, parse_options and start_recipe.
 # shellcheck source=recipes/steps/common.sh
 . "$steps/common.sh"
 
-# Goes to the recipe's folder, as Kaldi's launchers expect, and sets $conf, $data, $exp, $nj and $cmd.
+recipe_options() {
+  stage=1; option stage "The first stage to run. Finished work is skipped anyway."
+  stop_stage=99; option stop_stage "The last stage to run."
+  unchecked=false; option unchecked "Give true not to check the stages before --stage."
+  nj=; option nj "Parallel jobs. By default, one per core."
+  cmd=; option cmd "The launcher. By default, that of cmd.sh."
+  conf=; option conf "A folder of settings in place of the recipe's own."
+  work_dir=; option work_dir "Where data/ and exp/ go. By default, beside this script."
+}
+
+# A recipe runs in its own folder, so paths that the user typed are made absolute first.
+absolute() {
+  case $1 in
+    "" | /*) printf %s "$1" ;;
+    .) printf %s "$PWD" ;;
+    *) printf %s "$PWD/${1#./}" ;;
+  esac
+}
+
+# start_recipe NAME: goes to the recipe's folder, as Kaldi's launchers expect, and sets $conf,
+# $presets, $data, $exp, $nj and $cmd.
 start_recipe() {
+  local shipped=conf
   work_dir=$(absolute "$work_dir") conf=$(absolute "$conf")
   cd "$recipe"
   # shellcheck source=recipes/demo/path.sh
@@ -12,50 +34,30 @@ start_recipe() {
   # shellcheck source=recipes/demo/cmd.sh
   . ./cmd.sh
   command -v lrtools >/dev/null || usage_error "lrtools is not on the PATH; install it, or edit path.sh"
-  if [[ -z $conf ]]; then conf=conf/$1 && [[ -d $conf ]] || conf=../../conf/$1; fi
+  [[ -d $shipped ]] || shipped=../../conf # In a clone, rather than a copy of the recipe
+  conf=${conf:-$shipped/$1} presets=$shipped/presets
   [[ -d $conf ]] || usage_error "the settings folder $conf does not exist"
   data=${work_dir:+$work_dir/}data exp=${work_dir:+$work_dir/}exp
   # The steps take these as their defaults.
   export nj=${nj:-$(lrtools cores)} cmd=${cmd:-$train_cmd}
   mem=2G
-  lock_folder "$exp"
+  # This refuses a second run in the same folder, while this script or one of its jobs lives.
+  mkdir -p "$exp"
+  exec 9>>"$exp/.lock"
+  lrtools lock 9 "$exp"
 }
 
-# features_of SET...: from $data/SET to $exp/feats/SET.
-features_of() {
-  local set
-  for set in "$@"; do
-    "$steps/compute_sdc.sh" --config "$conf/sdc.conf" "$data/$set" "$exp/feats/$set"
-  done
-}
-
-# From $ubm and $exp/feats to second-order statistics in $exp/stats, and to $exp/phi/final.phi.
-statistics_and_phi() {
-  local set
-  for set in train dev eval; do
-    "$steps/acc_stats.sh" --second-order true "$ubm" "$exp/feats/$set/feats.scp" "$exp/stats/$set"
-  done
-  "$steps/estimate_phi.sh" --config "$conf/phi.conf" "$ubm" "$exp/stats/train/stats.scp" "$exp/phi"
-}
-
-# supervector_system NAME [PHI]: from $ubm and $exp/stats to dev and eval scores, as $conf/NAME.conf says.
-supervector_system() {
-  local dir=$exp/$1 set
-  for set in train dev eval; do
-    "$steps/map_adapt.sh" --config "$conf/$1.conf" --phi "${2:-}" "$ubm" "$exp/stats/$set/stats.scp" "$dir/$set"
-  done
-  "$steps/train_svm.sh" --config "$conf/svm.conf" --mem "$svm_mem" \
-    "$dir/train/vectors.scp" "$data/train/utt2lang" "$dir"
-  for set in dev eval; do
-    "$steps/score.sh" "$dir/final.svm" "$dir/$set/vectors.scp" "$dir/$set/scores.tsv"
-  done
-}
-
-# scores_of SET SYSTEM...: sets $scores to those systems' score files for that set.
-scores_of() {
-  local system
-  scores=()
-  for system in "${@:2}"; do scores+=("$exp/$system/$1/scores.tsv"); done
+# stage N TITLE: true if stage N's commands are to run. Before --stage they only check their work.
+stage() {
+  export LRTOOLS_SKIPPED_STAGE=
+  if (($1 > stop_stage)); then return 1; fi
+  if (($1 >= stage)); then
+    log "Stage $1: $2"
+  elif [[ $unchecked == true ]]; then
+    return 1
+  else
+    LRTOOLS_SKIPPED_STAGE=$1
+  fi
 }
 
 # report PARAGRAPH...: prints the results, and keeps them in $exp/results.txt.

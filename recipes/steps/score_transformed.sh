@@ -1,13 +1,10 @@
 #!/usr/bin/env bash
-# Usage: score_transformed.sh [options] UBM TRANSFORM_DIR FEATS_SCP SCORES_TSV
-# Writes SCORES_TSV.
 # shellcheck source=recipes/steps/common.sh
 . "$(dirname "$0")/common.sh"
 
-# Options
-nj=${nj:-1} # parallel jobs
-cmd=${cmd:-lrtools run} # the launcher
-mem=2G # for each job
+about="Usage: score_transformed.sh [options] UBM TRANSFORM_DIR FEATS_SCP SCORES_TSV
+Writes SCORES_TSV."
+array_options 2G
 parse_options 4 "$@"
 ubm=${arguments[0]} transforms=${arguments[1]} feats=${arguments[2]} scores=${arguments[3]}
 

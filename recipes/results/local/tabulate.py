@@ -25,7 +25,7 @@ ORDER = [
     "gumi-fix",
     "gumi-dep",
     "ivector",
-    "default",
+    "fast",
     "best",
     "neural",
     "whisper",
