@@ -212,8 +212,7 @@ def test_lre03_on_a_mock_tree(mock, tmp_path):
     assert (tmp_path / "exp/transform/margin.png").exists() and "is iteration" in tables
     for system in ("transformed", "svm_train_dev"):
         assert_model_agrees(tmp_path / "exp" / system, tmp_path / "data/eval")
-    segments = (tmp_path / "data/ubm/segments").read_text().splitlines()
-    assert {line.split()[4] for line in segments} == {"0", "1"}
+    assert set(read_labels(tmp_path / "data/ubm/utt2channel").values()) == {"0", "1"}
     assert "evltest" not in (tmp_path / "data/ubm/wav.scp").read_text()
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from lrtools.answers.model import OTHER
 from lrtools.corpora.clip import Clip, with_unique_keys
+from lrtools.corpora.flaws import warn_of_leaks
 from lrtools.corpora.layouts import read_corpus
 from lrtools.errors import LrtoolsError, name_some
-from lrtools.stages.data.prepare import warn_of_leaks
 
 
 def _without_eval(corpus: str, allow_commands: bool) -> list[Clip]:
