@@ -220,13 +220,12 @@ def test_padded_clips_have_their_own_digests_and_copies_share_one(tmp_path, rng,
 
 
 @pytest.mark.parametrize(
-    ("name", "rate", "warning"),
-    [("1.wav", 8000, None), ("1.wav", 16000, "sample rate gives"), ("1.flac", 8000, "codec gives")],
+    ("coding", "rate", "warning"),
+    [("PCM_16", 8000, None), ("PCM_16", 16000, "sample rate gives"), ("ULAW", 8000, "codec gives")],
 )
-def test_a_codec_or_rate_that_gives_the_label_away(lay_out, rng, caplog, name, rate, warning):
+def test_a_codec_or_rate_that_gives_the_label_away(lay_out, rng, caplog, coding, rate, warning):
     root = lay_out("x/1.wav", "y/1.wav")
-    (root / "y/1.wav").unlink()
-    soundfile.write(root / "y" / name, 0.1 * rng.standard_normal(rate), rate)
+    soundfile.write(root / "y/1.wav", 0.1 * rng.standard_normal(rate), rate, coding)
     warn_of_shortcuts(read_corpus(str(root), False), {})
     warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
     assert [warning in message for message in warnings] == ([True] if warning else [])

@@ -1,7 +1,6 @@
 """Warnings about a corpus whose results would be better than they should be."""
 
 import logging
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -57,8 +56,9 @@ def _sample_forms(recordings: Sequence[Recording]) -> dict[str, list[str]]:
     """The codec and the sample rate of a few of the recordings."""
     forms: dict[str, list[str]] = {"codec": [], "sample rate": []}
     for recording in recordings[:: len(recordings) // _FILES_PER_LANGUAGE + 1]:
-        with suppress(LrtoolsError), open_sound(recording) as sound:  # Reading it reports that.
-            forms["codec"].append(os.path.splitext(recording.location)[1].lower())
+        # A bad file is reported when it is measured or decoded.
+        with suppress(LrtoolsError), open_sound(recording) as sound:
+            forms["codec"].append(sound.coding)
             forms["sample rate"].append(f"{sound.rate} Hz")
     return forms
 

@@ -8,8 +8,6 @@ from functools import partial
 import numpy as np
 
 from lrtools.corpora.clip import Clip
-from lrtools.corpora.digests import find_copies as find_copies
-from lrtools.corpora.digests import recording_digests
 from lrtools.runtime.shell import named_files
 
 
@@ -74,6 +72,3 @@ def stratified_group_split(
             placed[label][part] += count
             part_sizes[part] += count
     return np.array([part_of[group] for group in groups.tolist()], int)
-
-
-deal, link, fingerprints = stratified_group_split, connected_groups, recording_digests

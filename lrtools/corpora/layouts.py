@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lrtools.audio.find import AUDIO_SUFFIXES, find_audio, find_files, list_folder
+from lrtools.audio.find import list_folder, scan_folder
 from lrtools.corpora.clip import (
     SPLIT_NAMES,
     Clip,
@@ -32,7 +32,7 @@ _NOT_UTF8 = re.compile("[\ud800-\udfff]")  # How Python holds such bytes in a fi
 
 
 def _subfolders(folder: str) -> list[str]:
-    return [entry.path for entry in list_folder(folder) if entry.is_dir()]
+    return [entry.path for entry in list_folder(folder) if os.path.isdir(entry)]
 
 
 def _is_data_directory(folder: str) -> bool:
@@ -67,14 +67,13 @@ def _unwrap(folder: str) -> str:
     is_wrapper = len(inner) == 1 and os.path.basename(inner[0]).startswith(_WRAPPERS)
     if not is_wrapper or _is_data_directory(folder):
         return folder
-    files = [entry.name for entry in list_folder(folder) if not entry.is_dir()]
+    files = [entry.name for entry in list_folder(folder) if not os.path.isdir(entry)]
     has_tables = any(name.endswith(MANIFEST_SUFFIXES) for name in files)
     return folder if has_tables or len(files) >= _MOST_FILES_BESIDE_WRAPPER else _unwrap(inner[0])
 
 
-def _warn_of_unlisted_audio(files: Sequence[str], clips: Sequence[Clip], layout: str) -> None:
+def _warn_of_unlisted_audio(audio: Sequence[str], clips: Sequence[Clip], layout: str) -> None:
     """Name the folders of audio from which the corpus's tables take nothing."""
-    audio = (path for path in files if os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES)
     unused = set(map(os.path.dirname, audio)) - {os.path.dirname(clip.path) for clip in clips}
     if unused:
         log.warning("left out %s: not listed in %s", name_some(sorted(unused)), layout)
@@ -86,20 +85,21 @@ def _read_tree(root: str) -> tuple[str, list[Clip]]:
     clips = read_manifests([own], root) if own else []
     if any(clip.split for clip in clips):  # It leaves nothing to guess.
         return "the manifest in the folder", with_checked_lengths(clips, root)
-    files = list(find_files(root))
-    if not own and (published := read_published(files)):
+    scan = scan_folder(root)
+    if not own and (published := read_published(scan.others)):
         layout = " and ".join(published)
         clips = [clip for some in published.values() for clip in some]
-        _warn_of_unlisted_audio(files, clips, f"the tables of {layout}")
+        _warn_of_unlisted_audio(scan.audio, clips, f"the tables of {layout}")
         return layout, clips
-    tables = find_tables(files)
+    tables = find_tables(scan)
     manifests = [own] if own else list(filter(is_manifest, tables))
     if manifests:
         layout = f"the manifest(s) {name_some(os.path.relpath(path, root) for path in manifests)}"
         clips = with_checked_lengths(clips or read_manifests(manifests, root), root)
-        _warn_of_unlisted_audio(files, clips, layout)
+        _warn_of_unlisted_audio(scan.audio, clips, layout)
     else:
-        layout, clips = "a folder per language", read_folders(root, find_audio(root))
+        scan.log_others()
+        layout, clips = "a folder per language", read_folders(root, scan.audio)
     refuse_contrary_tables([table for table in tables if table not in manifests], clips, layout)
     return layout, clips
 

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from lrtools.audio.find import FolderScan
 from lrtools.corpora.clip import SPLIT_NAMES, Clip, name_words, split_named_in, tidy_label
 from lrtools.corpora.manifest import locate, parse_manifest
 from lrtools.errors import LrtoolsError
@@ -31,16 +32,16 @@ def stem(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-def find_tables(files: Sequence[str]) -> list[str]:
-    """The files that may be tables. One with the name of another file is its transcript."""
-    suffixes = _TEXT_SUFFIXES | _UNREADABLE_SUFFIXES
-    parts = [os.path.splitext(path) for path in files]
-    others = {base for base, suffix in parts if suffix.lower() not in suffixes}
-    return [
-        base + suffix
-        for base, suffix in parts
-        if suffix.lower() in suffixes and base not in others and os.path.isfile(base + suffix)
-    ]
+def find_tables(scan: FolderScan) -> list[str]:
+    """The files that may be tables. One with the name of an audio file is its transcript."""
+    recordings = {os.path.splitext(path)[0] for path in scan.audio}
+    tables = []
+    for path in scan.others:
+        base, suffix = os.path.splitext(path)
+        has_suffix = suffix.lower() in _TEXT_SUFFIXES | _UNREADABLE_SUFFIXES
+        if has_suffix and base not in recordings and os.path.isfile(path):
+            tables.append(path)
+    return tables
 
 
 def has_columns(path: str, *meanings: str) -> bool:

@@ -26,7 +26,7 @@ COLUMN_NAMES = {
 
 def find_column(names: Sequence[str], meaning: str) -> int | None:
     """The place in a header of the column with this meaning, which is a key of `COLUMN_NAMES`."""
-    lower = [name.lower() for name in names]
+    lower = [name.lower().replace(" ", "_") for name in names]
     return next((lower.index(name) for name in COLUMN_NAMES[meaning] if name in lower), None)
 
 

@@ -48,13 +48,6 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, stripped
 
 
-def _bad_line(name: AnyPath, number: int, line: str) -> LrtoolsError:
-    return LrtoolsError(
-        f"{name}, line {number}: expected an id and a value, separated by a space or tab, "
-        f"but found '{line[:80]}'; correct or remove the line"
-    )
-
-
 def _listed_twice(name: AnyPath, number: int, key: str) -> LrtoolsError:
     return LrtoolsError(f"{name}, line {number}: {key} is listed twice; give each line its own id")
 
@@ -65,7 +58,10 @@ def parse_list(text: str, name: AnyPath, allow_empty: bool = False) -> dict[str,
     for number, line in numbered_lines(text):
         key, *rest = line.split(None, 1)
         if not rest and not allow_empty:
-            raise _bad_line(name, number, line)
+            raise LrtoolsError(
+                f"{name}, line {number}: expected an id and a value, separated by a space or tab, "
+                f"but found '{line[:80]}'; correct or remove the line"
+            )
         if key in values:
             raise _listed_twice(name, number, key)
         values[key] = rest[0] if rest else ""
@@ -119,7 +115,10 @@ def read_labels(path: AnyPath, meaning: str | None = None) -> dict[str, str]:
         line = " ".join(cells)
         words = line.split()
         if len(words) != 2 or words[0] != cells[0]:
-            raise _bad_line(path, number, line)
+            raise LrtoolsError(
+                f"{path}, line {number}: expected an id and a label of one word each, "
+                f"but found {line[:80]!r}; correct or remove the line"
+            )
         key, label = words
         if key in labels:
             raise _listed_twice(path, number, key)

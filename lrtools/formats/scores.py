@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _FORMULA = re.compile(r"'*([=+@]|-.*[(|!])")
 
 
-def _escape(name: str) -> str:
+def escape_formula(name: str) -> str:
     return f"'{name}" if _FORMULA.match(name) else name
 
 
@@ -149,12 +149,12 @@ def write_scores(
 ) -> int:
     """Write the rows as they come, and return their number."""
     row_format = "%s" + "\t%.8g" * len(languages) + "\n"
-    lines = (row_format % (_escape(key), *values.tolist()) for key, values in rows)
+    lines = (row_format % (escape_formula(key), *values.tolist()) for key, values in rows)
     # The reader of a pipe could not tell some rows from all, so there they wait for the last.
     ready = list(lines) if is_stream(path) else lines
     count = 0
     with open_recorded_output(path, record) as stream:
-        stream.write("\t".join(["utt", *map(_escape, languages)]).encode() + b"\n")
+        stream.write("\t".join(["utt", *map(escape_formula, languages)]).encode() + b"\n")
         for line in ready:
             stream.write(line.encode())
             count += 1

@@ -11,7 +11,7 @@ from lrtools.audio.utterances import try_to_measure, without_failures
 from lrtools.corpora.clip import SPLITS, Clip, is_whole
 from lrtools.corpora.digests import find_copies
 from lrtools.corpora.flaws import warn_of_leaks as warn_of_leaks
-from lrtools.corpora.flaws import warn_of_shortcuts as warn_of_shortcuts
+from lrtools.corpora.flaws import warn_of_shortcuts
 from lrtools.corpora.groups import connected_groups, stratified_group_split
 from lrtools.corpora.kaldi import write_kaldi
 from lrtools.corpora.layouts import read_corpus
