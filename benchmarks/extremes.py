@@ -1,8 +1,12 @@
 """The smallest inputs and the largest, with no peer."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from benchmarks import examples, inputs
 from benchmarks.inputs import HOURS
-from benchmarks.measure import Bench
+from benchmarks.measure import HEADER, Bench, Timing, print_row
 
 
 def start(bench: Bench) -> None:
@@ -18,14 +22,40 @@ def start(bench: Bench) -> None:
         bench.add_rows(f"`{name}`, tiny", [timing], {})
 
 
-def scale(bench: Bench) -> None:
-    for name, shape in {"LRE03": (7990, 57344, 12), "LRE09": (30000, 28672, 23)}.items():
-        inputs.make_vectors(bench, "large", *shape)
-        title = "`train-svm` at {}'s size, {:,} × {:,} synthetic, {} languages, on two cores"
-        bench.compare(
-            title.format(name, *shape), "train-svm large.ark large.key out.svm", cores=[2]
-        )
+def _time_svm(bench: Bench, title: str, options: str = "") -> tuple[Timing, float]:
+    """Add a row for `train-svm` on two cores. Returns its timing and its seconds of CPU time."""
+    timing = bench.time(f"train-svm {options} large.ark large.key out.svm; times", cores=2)
+    user_and_system = re.findall(r"(\d+)m([\d.]+)s", timing.output.splitlines()[-1])
+    cpu_seconds = sum(60 * int(minutes) + float(seconds) for minutes, seconds in user_and_system)
+    bench.add_rows(f"{title}, on two cores ({cpu_seconds:.0f} s of CPU time)", [timing], {})
+    return timing, cpu_seconds
+
+
+@contextmanager
+def _large_table(bench: Bench, count: int, dimension: int, languages: int) -> Iterator[str]:
+    """Synthetic vectors in `large.ark`, for as long as the block lasts. Gives their description."""
+    inputs.make_vectors(bench, "large", count, dimension, languages)
+    try:
+        yield f"{count:,} × {dimension:,} synthetic, {languages} languages"
+    finally:
         bench.run("rm large.*")
+
+
+def scale(bench: Bench) -> None:
+    """The sizes of LRE03 and LRE09."""
+    with _large_table(bench, 7990, 57344, 12) as size:
+        _time_svm(bench, f"`train-svm`, {size}")
+    with _large_table(bench, 30000, 28672, 23) as size:
+        default, default_cpu = _time_svm(bench, f"`train-svm`, {size}")
+        gram, gram_cpu = _time_svm(bench, "the same with `--solver gram`", "--solver gram")
+    shares = f"{default.seconds / gram.seconds:.2f} ({default_cpu / gram_cpu:.2f} in CPU time)"
+    print_row([f"the default's share of the time of `gram`: {shares}", *[""] * (len(HEADER) - 1)])
+
+
+def largest(bench: Bench) -> None:
+    """A vector for each 30 seconds of 900 hours. The table takes 12 GB of disk."""
+    with _large_table(bench, 108_000, 28672, 107) as size:
+        _time_svm(bench, f"`train-svm`, {size}")
 
 
 def streaming(bench: Bench) -> None:
@@ -59,4 +89,4 @@ def million(bench: Bench) -> None:
             bench.compare(name, f"ulimit -n 64; {line}", cores=[2])
 
 
-GROUPS = [start, scale, streaming, million]
+GROUPS = [start, scale, largest, streaming, million]

@@ -19,7 +19,9 @@ from lrtools.formats import ark
 from lrtools.formats.record import Record
 from lrtools.formats.scores import read_scores, write_scores
 from lrtools.formats.table import Table
+from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm, write_diag_gmm, write_ubm
+from lrtools.formats.vector_store import store_vectors
 
 MATRICES = {"a": np.arange(6.0).reshape(2, 3), "é": np.zeros((0, 0)), "0069": np.full((1, 3), 0.1)}
 
@@ -208,7 +210,7 @@ def test_damaged_files_never_crash_a_reader(tmp_path, rng):
 
 def test_the_archive_beside_an_scp_is_not_an_input(cli, tmp_path):
     save_table(tmp_path / "t.ark", MATRICES)
-    assert "would be overwritten" in cli("copy-table t.ark t.scp", status=1).stderr
+    assert "is an input" in cli("copy-table t.ark t.scp", status=1).stderr
 
 
 def test_a_failed_score_sends_no_rows_down_a_pipe(cli, system, tmp_path):
@@ -226,3 +228,58 @@ def test_score_names_that_look_like_formulas_stay_text(tmp_path):
     )
     scores = read_scores(tmp_path / "s.tsv")
     assert scores.languages == scores.utterances == names
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_vectors_are_read_from_npz_in_either_form(tmp_path, rng, save):
+    vectors, keys = rng.standard_normal((20, 4)), [f"ü{index}" for index in range(20)]
+    forms = {
+        "members": dict(zip(keys, vectors, strict=True)),
+        "paired": {"segments": keys, "embeddings": np.asfortranarray(vectors)},
+        "bytes": {"ids": [key.encode() for key in keys], "x": vectors, "labels": ["a"] * 20},
+    }
+    for name, members in forms.items():
+        save(path := tmp_path / f"{name}.npz", **members)
+        read = dict(Table(str(path)).vectors())
+        assert list(read) == keys and (np.array(list(read.values())) == np.float32(vectors)).all()
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"ids": np.array(["a", "b"], object), "x": np.ones((2, 3))}, "not safe to load"),
+        ({"ids": ["a", "b"], "x": np.ones((3, 3))}, "not one id for each row"),
+        ({"ids": ["a", "a"], "x": np.ones((2, 3))}, "holds a twice"),
+        ({"ids": ["a b", "c"], "x": np.ones((2, 3))}, "has a space"),
+        ({"a": np.array([1, np.nan])}, "NaN"),
+        ({"a": np.ones(3, complex)}, "not a vector or matrix of numbers"),
+        ({}, "is empty"),
+    ],
+)
+def test_a_bad_npz_is_refused(tmp_path, members, message):
+    np.savez(path := tmp_path / "v.npz", **members)
+    with pytest.raises(LrtoolsError, match=message):
+        list(Table(str(path)).vectors())
+    path.write_bytes(path.read_bytes()[:-5])
+    with pytest.raises(LrtoolsError, match=r"not a whole \.npz"):
+        list(Table(str(path)))
+
+
+def test_a_vector_store_gives_any_rows_of_any_form_and_notices_a_change(tmp_path, rng):
+    vectors = rng.standard_normal((5, 6), "f4")
+    forms = [("ark,scp", False), ("ark,t,scp", False), ("ark,scp", True)]
+    lines = []
+    for number, (form, double) in enumerate(forms):
+        stem = tmp_path / str(number)
+        entries = [(f"u{number}", vectors[number])]
+        write_table(f"{form}:{stem}.ark,{stem}.scp", entries, Record("test"), double)
+        lines.append(stem.with_suffix(".scp").read_text())
+    write_table(str(tmp_path / "m.scp"), [("m", vectors[3:])], Record("test"))
+    matrix = (tmp_path / "m.scp").read_text().split()[1]
+    (tmp_path / "all.scp").write_text("".join(lines) + f"u3 {matrix}[0:0]\nu4 {matrix}[1:1]\n")
+    table, rows = Table(str(tmp_path / "all.scp")), np.array([3, 0, 4, 2, 1, 0])
+    with store_vectors((vector, table.latest_place) for _, vector in table.vectors()) as store:
+        assert (store[rows] == vectors[rows]).all()
+        write_table(str(tmp_path / "0.ark"), [("longer", vectors[1])], Record("test"))
+        with pytest.raises(LrtoolsError, match=r"0\.ark changed"):
+            store[rows]

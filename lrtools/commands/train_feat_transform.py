@@ -28,7 +28,11 @@ from lrtools.settings.classifier import TransformSettings
     vector_penalty="Penalise the norm of the supervectors. At 1, their first norm costs |v|²/2.",
 )
 @click.option(
-    "--max-iters", type=click.IntRange(min=0), metavar="K", default=15, help="Most steps."
+    "--max-iters",
+    type=click.IntRange(min=0),
+    metavar="K",
+    default=15,
+    help="Stop after this many steps.",
 )
 @click.option(
     "--patience",
@@ -56,8 +60,8 @@ def command(
 ) -> None:
     """Train a feature transform and an SVM for each language, and write them into DIR.
 
-    DIR gets the iteration with the least pooled dev EER, history.tsv and two plots. Run it again
-    to resume.
+    DIR gets the iteration with the least pooled dev EER, history.tsv, and plots of the margin,
+    the objective and the dev EER. Run the command again to resume.
 
     \b
     Example:

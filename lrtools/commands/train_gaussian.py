@@ -1,8 +1,8 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.classifier_options import folds_option, gaussian_options
 from lrtools.commands.kinds import InputPath, OutputFile, TableName
-from lrtools.commands.options import settings_options
 from lrtools.settings.classifier import GaussianSettings
 
 
@@ -10,13 +10,12 @@ from lrtools.settings.classifier import GaussianSettings
 @click.argument("vectors", type=TableName)
 @click.argument("utt2lang", type=InputPath)
 @click.argument("classifier", type=OutputFile("classifier"))
-@settings_options(
-    GaussianSettings,
-    shrinkage="How far the covariance goes towards its diagonal. "
-    "By default, Ledoit and Wolf's estimate.",
-)
-def command(vectors: str, utt2lang: str, classifier: str, settings: GaussianSettings) -> None:
-    """Fit a Gaussian a language, with one shared covariance. `score` takes it as it takes SVMs.
+@gaussian_options
+@folds_option
+def command(
+    vectors: str, utt2lang: str, classifier: str, settings: GaussianSettings, folds: str | None
+) -> None:
+    """Fit one Gaussian per language, with a shared covariance. `score` reads the result.
 
     \b
     Example:
@@ -24,4 +23,4 @@ def command(vectors: str, utt2lang: str, classifier: str, settings: GaussianSett
     """
     from lrtools.stages.classifier import train_classifier
 
-    train_classifier(vectors, utt2lang, classifier, settings)
+    train_classifier(vectors, utt2lang, classifier, settings, folds)

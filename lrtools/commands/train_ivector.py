@@ -14,7 +14,7 @@ from lrtools.settings.pooling import IvectorSettings
     IvectorSettings,
     dimension="Length of an i-vector.",
     num_iters="EM iterations.",
-    seed="Seed for the start.",
+    seed="Seed for the random initial matrix.",
 )
 def command(ubm: str, stats: str, extractor: str, settings: IvectorSettings) -> None:
     """Train the total-variability matrix on STATS, and write it to EXTRACTOR.

@@ -1,6 +1,7 @@
 import click
 
 from lrtools.commands.base import Command
+from lrtools.commands.classifier_options import BALANCE_HELP, folds_option
 from lrtools.commands.kinds import InputPath, OutputFile, TableName
 from lrtools.commands.options import settings_options
 from lrtools.settings.classifier import SvmSettings
@@ -14,13 +15,18 @@ from lrtools.settings.classifier import SvmSettings
     SvmSettings,
     cost="Cost of the hinge loss. By default 1 / the mean squared length of the centred vectors.",
     relative_cost="Multiply that default by this. About 5 suits embeddings.",
-    solver="gram is exact. auto takes liblinear for thousands of short vectors, else gram.",
+    solver="gram holds all inner products in memory, and blocks reads the vectors in passes. "
+    "auto takes the quicker of the two. liblinear penalises the bias.",
     standardise="Give each dimension unit variance first, as embeddings need.",
     nap="Project out this many directions of most variation within languages.",
-    seed="Seed for LIBLINEAR's order.",
+    balance=BALANCE_HELP,
+    seed="Seed for the order in which the vectors are visited.",
 )
-def command(vectors: str, utt2lang: str, svm: str, settings: SvmSettings) -> None:
-    """Train one linear SVM a language on VECTORS, and write them all to the file SVM.
+@folds_option
+def command(
+    vectors: str, utt2lang: str, svm: str, settings: SvmSettings, folds: str | None
+) -> None:
+    """Train one linear SVM per language on VECTORS, and write them all to the file SVM.
 
     \b
     Example:
@@ -28,4 +34,4 @@ def command(vectors: str, utt2lang: str, svm: str, settings: SvmSettings) -> Non
     """
     from lrtools.stages.classifier import train_classifier
 
-    train_classifier(vectors, utt2lang, svm, settings)
+    train_classifier(vectors, utt2lang, svm, settings, folds)

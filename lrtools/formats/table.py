@@ -1,4 +1,4 @@
-"""Reading Kaldi tables, as streams of (key, array)."""
+"""Reading Kaldi tables and `.npz` files, as streams of (key, array)."""
 
 import os
 import re
@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import groupby
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
-from weakref import WeakSet
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
 from lrtools.formats.files import open_input
 from lrtools.formats.lists import decode_text, parse_list
+from lrtools.formats.npz import is_npz, read_npz
 from lrtools.formats.record import Lineage, read_lineage, require_same_lineage
 from lrtools.formats.specifier import (
     is_command,
@@ -27,9 +27,10 @@ from lrtools.formats.specifier import (
 from lrtools.runtime.shards import balance
 
 Entry = tuple[str, np.ndarray]
+Place = tuple[str, int]
 
+_PLAIN_STARTS = ark.BINARY_MARK + b"FV", ark.BINARY_MARK + b"FM"
 _ROWS_PAST_END = 3  # As in Kaldi, for ranges worked out from times
-open_tables: "WeakSet[Table]" = WeakSet()
 
 
 class Table:
@@ -40,8 +41,9 @@ class Table:
         if parsed.ark and parsed.scp:
             raise LrtoolsError(f"{specifier} is for writing; to read, give scp:{parsed.scp}")
         self.name = specifier
-        open_tables.add(self)
         self._source = parsed.ark or parsed.scp or ""
+        # The file and offset of the latest entry's values, if they lie there as plain float32
+        self.latest_place: Place | None = None
         self.index: dict[str, str] | None = None
         if parsed.scp:
             with open_source(parsed.scp) as stream:
@@ -90,7 +92,7 @@ class Table:
     def __iter__(self) -> Iterator[Entry]:
         _ = self.lineage
         keys: set[str] = set()
-        for key, array in self._read_archive() if self.index is None else self._read_indexed():
+        for key, array in self._read():
             if key in keys:
                 raise LrtoolsError(f"{self.name} holds {key} twice; give each entry its own key")
             keys.add(key)
@@ -136,29 +138,54 @@ class Table:
             "writes it failed, so make it again"
         )
 
+    def _read(self) -> Iterator[Entry]:
+        if self.index is not None:
+            return self._read_indexed(self.index)
+        return read_npz(self._source) if is_npz(self._source) else self._read_archive()
+
+    def _read_from_file(self, stream: BinaryIO, path: str) -> np.ndarray:
+        start = stream.tell()
+        is_plain = stream.read(len(_PLAIN_STARTS[0])) in _PLAIN_STARTS
+        stream.seek(start)
+        array = ark.read_object(stream)
+        self.latest_place = (path, stream.tell() - array.nbytes) if is_plain else None
+        return array
+
     def _read_archive(self) -> Iterator[Entry]:
-        place = "at the start"
+        place, is_seekable = "at the start", is_file(self._source)
         with open_source(self._source) as stream:
             try:
                 # Kaldi writes four NULs too many after an empty compressed matrix.
                 while key := ark.read_token(stream).lstrip(b"\0").decode(errors="replace"):
                     place = f"at {key[:80]!a}"
-                    yield key, ark.read_object(stream)
+                    if is_seekable:
+                        yield key, self._read_from_file(stream, self._source)
+                    else:
+                        yield key, ark.read_object(stream)
             except ark.ArkError as error:
                 raise self._damaged(place, error) from error
 
-    def _read_indexed(self) -> Iterator[Entry]:
-        assert self.index is not None
-        located = ((key, *parse_location(location)) for key, location in self.index.items())
+    def _read_indexed(self, index: dict[str, str]) -> Iterator[Entry]:
+        located = ((key, *parse_location(location)) for key, location in index.items())
         for source, entries in groupby(located, key=lambda entry: entry[1]):
             with ExitStack() as stack:
                 stream = None if is_command(source) else stack.enter_context(open_input(source))
                 for key, _, offset, ranges in entries:
                     try:
-                        array = _read_located(stream, source, offset)
-                        yield key, _select(array, ranges) if ranges else array
+                        array = self._read_located(stream, source, offset)
+                        if ranges:
+                            array, self.latest_place = _select(array, ranges), None
+                        yield key, array
                     except ark.ArkError as error:
                         raise self._damaged(f"at {key} in {source}", error) from error
+
+    def _read_located(self, stream: BinaryIO | None, source: str, offset: int) -> np.ndarray:
+        if stream is None:
+            self.latest_place = None
+            with open_source(source) as pipe:
+                return ark.read_object(pipe)
+        stream.seek(offset)
+        return self._read_from_file(stream, source)
 
 
 def _shard_of(index: dict[str, str], number: int, count: int) -> dict[str, str]:
@@ -174,14 +201,6 @@ def _shard_of(index: dict[str, str], number: int, count: int) -> dict[str, str]:
     return {
         key: index[key] for key, shard in zip(index, shards, strict=True) if shard == number - 1
     }
-
-
-def _read_located(stream: BinaryIO | None, command: str, offset: int) -> np.ndarray:
-    if stream is None:
-        with open_source(command) as pipe:
-            return ark.read_object(pipe)
-    stream.seek(offset)
-    return ark.read_object(stream)
 
 
 def _select(array: np.ndarray, ranges: str) -> np.ndarray:

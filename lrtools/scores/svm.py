@@ -1,137 +1,120 @@
-"""Hinge-loss SVMs, one language against the rest (paper B eq 4 to 6)."""
+"""Linear SVMs, one language against the rest (Alberti and Bacchiani (2011), eq 4 to 6)."""
 
-import ctypes
-import sys
-import threading
-import warnings
-from dataclasses import dataclass
-from importlib import import_module
-from itertools import combinations_with_replacement
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lrtools.runtime.threads import num_threads, ordered_map
+from lrtools.runtime.threads import one_blas_thread
+from lrtools.scores.blocks import Normalised, Subset, Vectors, weighted_sums
+from lrtools.scores.hinge.ascent import ascend
+from lrtools.scores.hinge.kernels import Kernel, StoredKernel, StreamedKernel
+from lrtools.scores.hinge.liblinear import solve_with_liblinear
+from lrtools.scores.hinge.problem import Problems
+from lrtools.scores.hinge.working_set import finish
+from lrtools.scores.moments import balancing_weights, mean_and_variance
+from lrtools.scores.nap import nuisance_directions
+from lrtools.scores.needs import choose_solver
+from lrtools.settings.classifier import SvmSettings
 
-TOLERANCE, LOOSE_TOLERANCE = 1e-5, 1e-3
-_STEPS_A_VECTOR = 200  # It usually takes under 10.
-UNEVEN_RATIO = 2.5
-_TILE = 512
+log = logging.getLogger(__name__)
 
-
-def default_cost(centred: np.ndarray) -> float:
-    """A cost that gives the same scores however the vectors are scaled."""
-    mean_square = np.einsum("ud,ud->u", centred, centred).mean(dtype=np.float64)
-    return 1 / float(mean_square or 1)
-
-
-def evening_gains(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """A gain for each language's scores, which is 1 unless its amount of data is far from typical.
-
-    An SVM with more positives gives wider scores, and one shared scale would trust them too much.
-    """
-    is_other = labels[:, None] != np.arange(held_out.shape[1])
-    sizes, spreads = np.bincount(labels), held_out.std(axis=0, where=is_other) + 1e-12
-    is_uneven = np.abs(np.log(sizes / np.median(sizes))) > np.log(UNEVEN_RATIO)
-    return np.where(is_uneven, np.median(spreads) / spreads, 1)
-
-
-def gram_matrix(vectors: np.ndarray) -> np.ndarray:
-    """All inner products, computed in float32 and held in the float64 that the solver needs."""
-    gram = np.empty((len(vectors), len(vectors)))
-    tiles = [slice(start, start + _TILE) for start in range(0, len(vectors), _TILE)]
-
-    def fill(pair: tuple[slice, slice]) -> None:
-        rows, columns = pair
-        gram[rows, columns] = product = vectors[rows] @ vectors[columns].T
-        gram[columns, rows] = product.T
-
-    list(ordered_map(fill, combinations_with_replacement(tiles, 2)))
-    return gram
+_LEAST_DEVIATION = 1e-4  # As a share of the largest, so that a constant dimension is not blown up
 
 
 @dataclass(frozen=True)
-class DualSolution:
-    coefficients: np.ndarray  # α·y for each utterance
-    bias: float
+class Svms:
+    """A row for each problem, for the vectors as the solver saw them."""
+
+    weights: np.ndarray
+    biases: np.ndarray
+    coefficients: np.ndarray  # α·y: problems x vectors
+
+    def dual_objective(self, row: int) -> float:
+        """Eq 4. The bias's term makes up, to first order, for what is left of Σα·y."""
+        coefficients = self.coefficients[row].astype(np.float64)
+        weights = self.weights[row].astype(np.float64)
+        objective = np.abs(coefficients).sum() - 0.5 * weights @ weights
+        return float(objective - self.biases[row] * coefficients.sum())
 
 
-def load_solver_meanwhile() -> None:
-    """Importing scikit-learn takes a second, which a spare core can spend beside other work."""
-    if num_threads() > 1 and "sklearn" not in sys.modules:
-        threading.Thread(target=import_module, args=["sklearn.svm"]).start()
+def normalise(vectors: Vectors, standardise: bool = False) -> tuple[Normalised, float]:
+    """The centred vectors, and their mean squared length.
+
+    With a free bias, centring changes no score, and it keeps float32 products accurate.
+    """
+    mean, variance = mean_and_variance(vectors)
+    if not standardise:
+        return Normalised(vectors, mean), float(variance.sum()) or 1.0
+    deviations = np.sqrt(variance)
+    scale = 1 / np.maximum(deviations, _LEAST_DEVIATION * deviations.max() + 1e-30)
+    mean_square = float(variance @ scale**2) or 1.0
+    return Normalised(vectors, mean, scale.astype(np.float32)), mean_square
 
 
-def solve_dual(gram: np.ndarray, is_target: np.ndarray, cost: float) -> DualSolution:
-    """Eq 4 exactly, with a free bias."""
-    import sklearn.svm
+def undo_normalising(
+    vectors: Normalised, weights: np.ndarray, biases: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for the vectors as they were given.
 
-    warnings.filterwarnings("ignore", "Solver terminated early", module="sklearn.svm")
-    machine = sklearn.svm.SVC(C=cost, kernel="precomputed")
-    with sklearn.config_context(assume_finite=True):
-        machine.set_params(tol=TOLERANCE, max_iter=_STEPS_A_VECTOR * len(gram)).fit(gram, is_target)
-        if machine.fit_status_:  # At a high cost, the rounding of float32 exceeds the tolerance.
-            machine.set_params(tol=LOOSE_TOLERANCE, max_iter=-1).fit(gram, is_target)
-    coefficients = np.zeros(len(gram))
-    coefficients[machine.support_] = machine.dual_coef_[0]
-    return DualSolution(coefficients, float(machine.intercept_[0]))
+    A projection needs no undoing, because the weights are sums of projected vectors.
+    """
+    if vectors.scale is not None:
+        weights = weights * vectors.scale
+    return weights, biases - np.einsum("pd,d->p", weights, vectors.mean.astype(np.float64))
 
 
 def solve_duals(
-    gram: np.ndarray, targets: np.ndarray, cost: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """α·y (languages x utterances) and the biases, for `targets` of that same shape."""
-    solutions = list(ordered_map(lambda is_target: solve_dual(gram, is_target, cost), targets))
-    return np.array([s.coefficients for s in solutions]), np.array([s.bias for s in solutions])
+    centred: Vectors, problems: Problems, mean_square: float, solver: str, seed: int = 0
+) -> Svms:
+    """Solve with the solver `gram` or `blocks`."""
+    with one_blas_thread:
+        kernel: Kernel = StoredKernel(centred) if solver == "gram" else StreamedKernel(centred)
+        solution = ascend(kernel, problems, mean_square, seed)
+        finish(kernel, problems, solution)
+    if solution.gaps.max() > kernel.tolerance:
+        message = "the SVMs did not converge (duality gap %.2g, above %g); lower the cost"
+        log.warning(message, solution.gaps.max(), kernel.tolerance)
+    weights = weighted_sums(centred, solution.coefficients)  # Eq 6
+    return Svms(weights, solution.biases, solution.coefficients.T)
 
 
-def solve_duals_without_nuisance(
-    gram: np.ndarray, targets: np.ndarray, cost: float, rank: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """`solve_duals` after nuisance attribute projection, which is folded into the coefficients.
-
-    The nuisance is the `rank` directions along which vectors vary most within their languages.
-    """
-    from scipy.linalg import eigh
-
-    shares = targets / targets.sum(axis=1, keepdims=True)
-
-    def within(matrix: np.ndarray) -> np.ndarray:
-        return matrix - targets.T @ (shares @ matrix)
-
-    rank = min(rank, len(gram) - 1)
-    spreads, axes = eigh(within(within(gram).T), subset_by_index=[len(gram) - rank, len(gram) - 1])
-    real = spreads > 1e-6 * spreads.max()
-    directions = within(axes[:, real]) / np.sqrt(spreads[real])  # As combinations of the vectors
-    nuisance = gram @ directions
-    coefficients, biases = solve_duals(gram - nuisance @ nuisance.T, targets, cost)
-    return coefficients - coefficients @ nuisance @ directions.T, biases
+def _vector_costs(labels: np.ndarray, sets: np.ndarray, cost: float, balance: bool) -> np.ndarray:
+    """Vectors x training sets."""
+    costs = cost * sets.T
+    if balance:
+        for own, is_member in zip(costs.T, sets, strict=True):
+            own *= balancing_weights(np.bincount(labels[is_member]))[labels]
+    return costs.astype(np.float32)
 
 
-def solve_with_liblinear(
-    centred: np.ndarray, targets: np.ndarray, cost: float, seed: int
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Weights, biases, and whether all converged within LIBLINEAR's fixed 300 passes.
+def fit_svms(
+    vectors: Vectors, labels: np.ndarray, sets: np.ndarray, settings: SvmSettings
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Weights and biases for each training set, which is a row of `sets` that marks its vectors."""
+    normalised, mean_square = normalise(vectors, settings.standardise)
+    cost = settings.cost or settings.relative_cost / mean_square  # The default suits any scale.
+    languages = np.unique(labels)
+    num_problems = len(languages) * (1 if settings.nap else len(sets))
+    solver = choose_solver(vectors.shape[0], vectors.shape[1], num_problems, settings.solver)
+    log.info("%s solver, cost %.4g", solver, cost)
 
-    It penalises its bias, which matters little on centred data.
-    """
-    from liblinear.liblinear import PRINT_STRING_FUN
-    from liblinear.liblinearutil import parameter, problem, train
-    from scipy.sparse import csr_matrix
+    def fit_together(seen: Normalised, sets: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        problems = Problems(labels, languages, _vector_costs(labels, sets, cost, settings.balance))
+        if solver == "liblinear":
+            weights, biases = solve_with_liblinear(seen, problems, mean_square, settings.seed)
+        else:
+            svms = solve_duals(seen, problems, mean_square, solver, settings.seed)
+            weights, biases = svms.weights, svms.biases
+        weights, biases = undo_normalising(seen, weights, biases)
+        return list(zip(np.split(weights, len(sets)), np.split(biases, len(sets)), strict=True))
 
-    count, dimension = centred.shape
-    constant = default_cost(centred) ** -0.5  # As long as a typical vector
-    columns = np.tile(np.arange(dimension, dtype=np.int32), count)
-    rows = csr_matrix((centred.ravel(), columns, np.arange(count + 1) * dimension), centred.shape)
-    data = problem(np.ones(count), rows, constant)
-    options = parameter(f"-s 3 -c {float(cost)!r} -B {float(constant)!r} -e 0.01")
-    printed: list[bytes] = []
-    options.print_func = PRINT_STRING_FUN(printed.append)
-    weights, biases = [], []
-    for is_target in targets:  # One at a time, since all share the C library's random numbers
-        np.ctypeslib.as_array(data.y, (count,))[:] = np.where(is_target, 1, -1)
-        ctypes.CDLL(None).srand(seed + 1)
-        weight, bias = train(data, options).get_decfun()
-        weights.append(weight)
-        biases.append(bias)
-    converged = not any(b"max number of iterations" in text for text in printed)
-    return np.array(weights, np.float32), np.array(biases), converged
+    if not settings.nap:
+        return fit_together(normalised, sets)
+    fitted = []
+    for is_member in sets:  # The nuisance is learnt from labels, so each set must have its own.
+        own = Subset(normalised, np.flatnonzero(is_member))
+        with one_blas_thread:
+            nuisance = nuisance_directions(own, labels[is_member], settings.nap, settings.seed)
+        fitted += fit_together(replace(normalised, nuisance=nuisance), is_member[None])
+    return fitted

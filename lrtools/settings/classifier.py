@@ -15,15 +15,11 @@ class GaussianSettings(Settings, frozen=True, tag="gaussian", tag_field="kind"):
 class SvmSettings(Settings, frozen=True, tag="svm", tag_field="kind"):
     cost: Positive | None = None
     relative_cost: Positive = 1.0
-    solver: Literal["auto", "gram", "liblinear"] = "auto"
+    solver: Literal["auto", "gram", "blocks", "liblinear"] = "auto"
     standardise: bool = False
     nap: Annotated[int, Meta(ge=0)] = 0
     balance: bool = False
     seed: Seed = 0
-
-    def __post_init__(self) -> None:
-        if self.nap and self.solver == "liblinear":
-            raise ValueError("nap needs the gram solver")
 
 
 ClassifierSettings = SvmSettings | GaussianSettings

@@ -1,1 +1,1 @@
-"""Paper B's discriminative feature transform, x = o + M·h."""
+"""The discriminative feature transform of Alberti and Bacchiani (2011), x = o + M·h."""

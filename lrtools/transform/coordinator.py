@@ -4,26 +4,23 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from lrtools.formats.lists import write_lines
+from lrtools.formats.file_kinds import refuse_other_kind
 from lrtools.formats.record import Record
 from lrtools.formats.specifier import is_file, parse_specifier
 from lrtools.formats.table import Table
 from lrtools.formats.table_writer import write_table
 from lrtools.jobs.array import JobArray
-from lrtools.jobs.stamps import run_unless_done
-from lrtools.jobs.step import run_step, run_step_here
-from lrtools.metrics.detection import pooled_eer
+from lrtools.jobs.step import run_calls
+from lrtools.jobs.task import Call, Task
 from lrtools.runtime import ledger
 from lrtools.settings.classifier import TransformSettings
-from lrtools.transform.files import write_system
-from lrtools.transform.jobs import Plan, read_numbering, read_result, run_job, write_plan
+from lrtools.transform.files import INDEX_KIND, INDEX_NAME, write_system
+from lrtools.transform.history import FILE_KINDS, measure_iteration, write_history
+from lrtools.transform.jobs import Plan, read_labels, read_result, run_job, write_plan
 
 log = logging.getLogger(__name__)
-
-_COLUMNS = "iteration", "objective", "margin", "dev_eer", "share_at_bound"
 
 
 def _on_disk(feats: str, copy: Path) -> str:
@@ -36,53 +33,24 @@ def _on_disk(feats: str, copy: Path) -> str:
     return f"ark:{copy}"
 
 
-def _run_iteration(
-    work: Path, iteration: int, count: int, launcher: str | None, memory: str | None
-) -> None:
-    array = JobArray("JOB", range(1, count + 1), f"{work}/log/iteration.{iteration}.JOB.log", "")
-    words = ["step-feat-transform", str(work), str(iteration), "JOB"]
-    if launcher:
-        run_step(array, words, launcher, memory, None)
-    else:
-        run_step_here(array, words, lambda filled: run_job(work, iteration, int(filled[-1]) - 1))
+def _run_iteration(work: Path, iteration: int, launcher: str | None, memory: str | None) -> None:
+    """One job starts all the languages. After that, each language has a job of its own."""
+    count = len(read_labels(work).model.languages) if iteration else 1
+    array = JobArray.with_logs(work / "log" / f"iteration.{iteration}", count)
+    calls = [Call.of(run_job, work, iteration, language) for language in range(count)]
+    run_calls(f"iteration {iteration}", array, calls, launcher, memory)
 
 
-def _figures(work: Path, iteration: int) -> np.ndarray:
-    """A row of `_COLUMNS` for each language, then one of their means and the pooled EER."""
-    labels = read_numbering(work).model
-    results = [read_result(work, iteration, index) for index in range(len(labels.languages))]
-    scores = np.array([result.dev_scores for result in results])
-    is_target = labels.dev == np.arange(len(results))[:, None]
-    rows = []
-    for result, own in zip(results, is_target, strict=True):
-        alphas = np.abs(result.state.coefficients)
-        at_bound = np.mean(alphas[alphas > 0] >= result.state.cost * (1 - 1e-9))
-        eer = pooled_eer(result.dev_scores, own)
-        rows.append([iteration, result.state.objective, result.state.margin, eer, at_bound])
-    _, objective, margin, _, at_bound = np.mean(rows, axis=0)
-    rows.append([iteration, objective, margin, pooled_eer(scores, is_target), at_bound])
-    return np.array(rows)
-
-
-def _publish(folder: Path, last: int, best: int, settings: TransformSettings) -> None:
-    from lrtools.report.plots import draw_history, save
-
-    labels = read_numbering(work := folder / "work")
+def publish(folder: Path, last: int, kept: int, settings: TransformSettings) -> None:
+    """Write the history up to the iteration `last`, and the system of the iteration `kept`."""
+    work = folder / "work"
+    labels = read_labels(work)
     languages = labels.model.languages
-    history = np.array([_figures(work, iteration) for iteration in range(last + 1)])
-
-    def line(row: np.ndarray, *more: str) -> str:
-        return "\t".join([*(f"{value:.8g}" for value in row), *more])
-
-    overall = [line(row, str(int(row[0] == best))) for row in history[:, -1]]
-    write_lines(folder / "history.tsv", ["\t".join([*_COLUMNS, "chosen"]), *overall])
-    own = [line(rows[i], language) for rows in history for i, language in enumerate(languages)]
-    write_lines(folder / "history_by_language.tsv", ["\t".join([*_COLUMNS, "language"]), *own])
-    save(draw_history(history[:, -1, 2], "Mean margin of the SVMs", best), folder / "margin.png")
-    save(draw_history(100 * history[:, -1, 3], "Pooled dev EER (%)", best), folder / "dev_eer.png")
-    states = [read_result(work, best, index).state for index in range(len(languages))]
+    history = [measure_iteration(work, iteration) for iteration in range(last + 1)]
+    write_history(folder, languages, history, kept)
+    states = [read_result(work, kept, index).state for index in range(len(languages))]
     parts = [(state.transform, state.classifier) for state in states]
-    write_system(folder, best, parts, settings, labels.lineage)
+    write_system(folder, kept, parts, settings, labels.lineage)
 
 
 def train_transforms(
@@ -94,6 +62,8 @@ def train_transforms(
     memory: str | None,
 ) -> None:
     """Train, or resume: a finished job whose inputs are unchanged is not run again."""
+    for name, kind in (FILE_KINDS | {INDEX_NAME: INDEX_KIND}).items():
+        refuse_other_kind(folder / name, kind)
     work = folder / "work"
     ledger.note_uncheckable()  # This keeps its own stamps, so `lrtools step` must never skip it.
     plan = replace(
@@ -101,19 +71,18 @@ def train_transforms(
         feats=_on_disk(plan.feats, work / "train.ark"),
         dev_feats=_on_disk(plan.dev_feats, work / "dev.ark"),
     )
-    run_unless_done(work / ".plan.done", msgspec.to_builtins(plan), lambda: write_plan(work, plan))
+    Task(Call.of(write_plan, work, plan), str(work / ".plan.done")).ensure()
     eers: list[float] = []
     for iteration in range(max_iters + 1):
-        count = len(read_numbering(work).model.languages) if iteration else 1
-        _run_iteration(work, iteration, count, launcher, memory)
-        _, objective, margin, eer, _ = _figures(work, iteration)[-1]
+        _run_iteration(work, iteration, launcher, memory)
+        figures = measure_iteration(work, iteration).overall
         message = "iteration %d: objective %.6g, margin %.6g, dev EER %.2f %%"
-        log.info(message, iteration, objective, margin, 100 * eer)
-        eers.append(eer)
-        if iteration - (best := int(np.argmin(eers))) >= patience:
+        log.info(message, iteration, figures.objective, figures.margin, 100 * figures.dev_eer)
+        eers.append(figures.dev_eer)
+        kept = int(np.argmin(eers))
+        if iteration - kept >= patience:
             break
-    last = len(eers) - 1
-    run_unless_done(
-        work / ".chosen.done", [last, best], lambda: _publish(folder, last, best, plan.settings)
-    )
-    log.info("kept iteration %d, with a dev EER of %.2f %%", best, 100 * eers[best])
+    Task(
+        Call.of(publish, folder, iteration, kept, plan.settings), str(work / ".kept.done")
+    ).ensure()
+    log.info("kept iteration %d, with a dev EER of %.2f %%", kept, 100 * eers[kept])

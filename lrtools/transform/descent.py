@@ -1,13 +1,18 @@
-"""One language's training: the exact SVM and a gradient step on M, in turn."""
+"""One language's training: the SVM and a gradient step on M, in turn."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from lrtools.runtime.processes import map_each, map_in_batches
 from lrtools.scores import svm
-from lrtools.scores.linear import LinearClassifier, centre, stack_vectors
+from lrtools.scores.blocks import Vectors
+from lrtools.scores.hinge.problem import Problems
+from lrtools.scores.linear import LinearClassifier
+from lrtools.scores.needs import choose_solver
 from lrtools.settings.classifier import TransformSettings
 from lrtools.settings.pooling import SupervectorSettings
 from lrtools.transform.gradient import Differentiator, descent_direction, typical_deviations
@@ -18,12 +23,32 @@ from lrtools.vectors.supervector import MapAdapter
 
 Speech = tuple[np.ndarray, np.ndarray]  # An utterance's frames and its h
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 MAX_HALVINGS = 6
+
+
+class Host(Protocol):
+    """How the caller spreads work over cores, and where it keeps the supervectors."""
+
+    def map_each(
+        self, function: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int]
+    ) -> Iterator[Result]: ...
+
+    def map_in_batches(
+        self,
+        function: Callable[[list[Item]], Result],
+        items: Iterable[Item],
+        size: Callable[[Item], int],
+    ) -> Iterator[Result]: ...
+
+    def store(self, vectors: Iterable[np.ndarray]) -> AbstractContextManager[Vectors]: ...
 
 
 @dataclass(frozen=True)
 class Iteration:
-    """Where one language stands."""
+    """The state of one language's training after a step."""
 
     transform: FeatureTransform
     classifier: LinearClassifier
@@ -42,6 +67,10 @@ class Iteration:
         return 1 / max(float(np.linalg.norm(self.normal.astype(np.float64))), 1e-30)
 
 
+def _frame_bytes(speech: Speech) -> int:
+    return speech[0].nbytes
+
+
 class Trainer:
     """`read` streams the training utterances anew at each call, in the order of `labels`."""
 
@@ -52,48 +81,61 @@ class Trainer:
         languages: Sequence[str],
         labels: np.ndarray,
         read: Callable[[], Iterable[Speech]],
+        host: Host,
     ) -> None:
-        self.ubm, self.settings, self.read = ubm, settings, read
+        self.ubm, self.settings = ubm, settings
+        self.read, self.host = read, host
         self.languages, self.labels = languages, labels
         self.aligner = Aligner(ubm)
         self.adapter = MapAdapter(ubm, SupervectorSettings(relevance=settings.relevance))
         self.deviations = typical_deviations(ubm)
 
-    def supervectors(
-        self, transform: FeatureTransform, speech: Iterable[Speech]
-    ) -> Iterator[np.ndarray]:
-        def of_one(one: Speech) -> np.ndarray:
-            return self.adapter(self.aligner.accumulate(transform.apply(*one), False)[0])
+    def _supervector(self, transform: FeatureTransform, speech: Speech) -> np.ndarray:
+        stats, _ = self.aligner.accumulate(transform.apply(*speech), second_order=False)
+        return self.adapter(stats)
 
-        return map_each(of_one, speech, lambda one: one[0].nbytes)
+    def scores(self, states: Sequence[Iteration], utterances: Iterable[Speech]) -> np.ndarray:
+        """Utterances x states, for states that share one transform. No frames score zero."""
+
+        def of_one(speech: Speech) -> list[float]:
+            frames, _ = speech
+            if not len(frames):
+                return [0.0] * len(states)
+            vectors = self._supervector(states[0].transform, speech)[None]
+            return [state.classifier.score(vectors).item() for state in states]
+
+        return np.array(list(self.host.map_each(of_one, utterances, _frame_bytes)))
 
     def _solve(
         self, transform: FeatureTransform, languages: Sequence[str], cost: float | None
     ) -> tuple[list[Iteration], float]:
         """The languages' SVMs on one set of supervectors, with no penalty yet; and Σ|φ|²."""
-        vectors = stack_vectors(self.supervectors(transform, self.read()), len(self.labels))
-        squared_lengths = float(np.einsum("ud,ud->u", vectors, vectors).sum(dtype=np.float64))
-        mean = centre(vectors)
-        cost = cost or svm.default_cost(vectors)
-        svm.load_solver_meanwhile()
-        targets = self.labels == np.array([[self.languages.index(name)] for name in languages])
-        coefficients, biases = svm.solve_duals(svm.gram_matrix(vectors), targets, cost)
-        normals = coefficients.astype(np.float32) @ vectors
+        targets = np.array([self.languages.index(name) for name in languages])
+        made = self.host.map_each(partial(self._supervector, transform), self.read(), _frame_bytes)
+        with self.host.store(made) as vectors:
+            count, dimension = vectors.shape
+            centred, mean_square = svm.normalise(vectors)
+            cost = float(np.float32(cost or 1 / mean_square))  # As the solver holds it
+            problems = Problems(self.labels, targets, np.full((count, 1), cost, np.float32))
+            solver = choose_solver(count, dimension, len(targets))
+            svms = svm.solve_duals(centred, problems, mean_square, solver)
+        normals, biases = svm.undo_normalising(centred, svms.weights, svms.biases)
         solved = []
         for row, language in enumerate(languages):
-            dual, exact = coefficients[row], normals[row].astype(np.float64)
-            classifier = LinearClassifier((language,), normals[[row]], biases[[row]] - exact @ mean)
-            objective = float(np.abs(dual).sum() - 0.5 * exact @ exact)
-            solved.append(Iteration(transform, classifier, dual, cost, objective))
-        return solved, squared_lengths
+            classifier = LinearClassifier((language,), normals[[row]], biases[[row]])
+            coefficients, objective = svms.coefficients[row], svms.dual_objective(row)
+            solved.append(Iteration(transform, classifier, coefficients, cost, objective))
+        squared_mean = float(np.sum(centred.mean.astype(np.float64) ** 2))
+        return solved, count * (mean_square + squared_mean)
 
     def _penalised(self, state: Iteration, squared_lengths: float) -> Iteration:
-        norms = float(np.sum((state.transform.shifts / self.deviations) ** 2)), squared_lengths
-        penalty = 0.5 * float(np.dot(state.penalty_weights, norms))
+        matrix_weight, vector_weight = state.penalty_weights
+        squared_shifts = float(np.sum((state.transform.shifts / self.deviations) ** 2))
+        penalty = 0.5 * (matrix_weight * squared_shifts + vector_weight * squared_lengths)
         return replace(state, objective=state.objective + penalty)
 
     def start(self) -> list[Iteration]:
-        """M = 0 for every language: the base system, from one shared Gram matrix."""
+        """M = 0 for every language: the base system, solved in the same passes."""
         settings = self.settings
         shape = (2 * settings.context + 1) * self.ubm.num_components, self.ubm.dimension
         zero = FeatureTransform(np.zeros(shape, np.float32), settings.context, settings.threshold)
@@ -122,10 +164,11 @@ class Trainer:
             return total
 
         pairs = zip(self.read(), state.coefficients.tolist(), strict=True)
-        visited = (pair for pair in pairs if pair[1] or vector_weight)  # The support vectors
+        # Only the support vectors have a gradient, unless the supervectors are penalised.
+        visited = ((speech, alpha) for speech, alpha in pairs if alpha or vector_weight)
         decay = matrix_weight * state.transform.shifts / self.deviations**2
         total = np.hstack([decay, np.abs(decay)])
-        for part in map_in_batches(of_batch, visited, lambda pair: pair[0][0].nbytes):
+        for part in self.host.map_in_batches(of_batch, visited, lambda pair: _frame_bytes(pair[0])):
             total += part
         return total[:, : self.ubm.dimension], total[:, self.ubm.dimension :]
 
@@ -144,7 +187,8 @@ class Trainer:
             transform = replace(state.transform, shifts=shifts)
             (tried,), squared_lengths = self._solve(transform, languages, state.cost)
             tried = replace(tried, penalty_weights=state.penalty_weights, step_size=size)
-            if (tried := self._penalised(tried, squared_lengths)).objective < state.objective:
+            tried = self._penalised(tried, squared_lengths)
+            if tried.objective < state.objective:
                 return tried
             size /= 2
         return replace(state, step_size=size)

@@ -1,4 +1,4 @@
-"""A transformed system's folder: a transform and an SVM a language, and an index of them."""
+"""A transformed system's folder: a transform and an SVM per language, and an index of them."""
 
 import logging
 import re

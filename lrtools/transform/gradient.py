@@ -1,4 +1,7 @@
-"""The gradient of the SVM objective with respect to M (paper B eq 11 to 19, rearranged)."""
+"""The gradient of the SVM objective with respect to M.
+
+It is eq 11 to 19 of Alberti and Bacchiani (2011), rearranged as a chain rule.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -33,26 +36,44 @@ class Differentiator:
         counts = stats[:, :1].astype(np.float32)
         vector = adapter(stats).reshape(adapter.means.shape)
 
-        slope = pull.reshape(vector.shape) + np.float32(decay) * vector
-        slope *= adapter.kl_scale / (counts + adapter.relevance)  # a_c
+        by_vector = pull.reshape(vector.shape) + np.float32(decay) * vector
+        by_sums = by_vector * adapter.kl_scale / (counts + adapter.relevance)  # dJ/dF: C x D
+        by_sums = by_sums.astype(np.float32)
         adapted_means = adapter.means + vector / np.maximum(adapter.kl_scale, 1e-30)
-        at_means = np.einsum("cd,cd->c", slope, adapted_means)
-        by_frame, start = np.empty((len(frames), 2 * dimension), np.float32), 0
+        by_counts = -np.einsum("cd,cd->c", by_sums, adapted_means)  # dJ/dN
+
+        by_frame = np.empty((len(frames), 2 * dimension), np.float32)
+        start = 0
         for chunk in chunks:
-            rows = slice(start, start := start + len(chunk.powers))
-            x = moved[rows]
-            gamma = as_matrix(surviving(chunk, transform.threshold), len(x), len(slope))
-            frame = np.repeat(np.arange(len(x)), np.diff(gamma.indptr))
-            reach = np.einsum("nd,nd->n", slope.take(gamma.indices, 0), x.take(frame, 0))
-            reach -= at_means.take(gamma.indices)  # s_tc
-            reach -= np.bincount(frame, gamma.data * reach, len(x)).take(frame)
-            k = sparse.csr_array((gamma.data * reach, gamma.indices, gamma.indptr), gamma.shape)
-            through_posteriors = k @ self._precisions
-            gradient = gamma @ slope + through_posteriors[:, :dimension]
-            gradient -= x * through_posteriors[:, dimension:]
+            rows = slice(start, start + len(chunk.powers))
+            start = rows.stop
+            kept = surviving(chunk, transform.threshold)
+            posteriors = as_matrix(kept, len(chunk.powers), len(by_sums))
+            gradient = self._by_frames(moved[rows], posteriors, by_sums, by_counts)
             by_frame[rows, :dimension] = gradient
             by_frame[rows, dimension:] = np.abs(gradient)  # As h >= 0, this sums to p + n.
         return stacked.T @ by_frame
+
+    def _by_frames(
+        self,
+        frames: np.ndarray,
+        posteriors: sparse.csr_array,
+        by_sums: np.ndarray,
+        by_counts: np.ndarray,
+    ) -> np.ndarray:
+        """dJ/dx. A frame acts on the statistics directly, and also through its posteriors."""
+        components, values = posteriors.indices, posteriors.data  # One entry per kept posterior
+        times = np.repeat(np.arange(len(frames)), np.diff(posteriors.indptr))
+        by_posterior = np.einsum("nd,nd->n", by_sums.take(components, 0), frames.take(times, 0))
+        by_posterior += by_counts.take(components)
+        # Back through the softmax, to each component's log-likelihood
+        by_posterior -= np.bincount(times, values * by_posterior, len(frames)).take(times)
+        by_likelihood = sparse.csr_array(
+            (values * by_posterior, components, posteriors.indptr), posteriors.shape
+        )
+        # A log-likelihood's gradient is μ/σ² − x/σ².
+        towards_means, precisions = np.hsplit(by_likelihood @ self._precisions, 2)
+        return posteriors @ by_sums + towards_means - frames * precisions
 
 
 def typical_deviations(ubm: Gmm) -> np.ndarray:

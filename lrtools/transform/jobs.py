@@ -1,7 +1,8 @@
 """The jobs of transform training. They share nothing but the files in a work folder."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from lrtools.formats.record import Record
 from lrtools.formats.table import Entry, Table
 from lrtools.formats.table_writer import write_table
 from lrtools.formats.ubm import read_ubm
-from lrtools.runtime.processes import map_each
-from lrtools.scores.training import choose_solver
+from lrtools.formats.vector_store import VectorStore, store_vectors
+from lrtools.runtime.memory import require_memory
+from lrtools.runtime.processes import map_each, map_in_batches
 from lrtools.settings.classifier import SvmSettings, TransformSettings
+from lrtools.stages.classifier import classifier_needs
 from lrtools.stages.inputs import (
     entry_bytes,
     features_for,
@@ -60,11 +63,21 @@ class Result:
     dev_scores: np.ndarray
 
 
+class JobHost:
+    """Works in processes where that is quicker, and keeps the supervectors in a temporary file."""
+
+    map_each = staticmethod(map_each)
+    map_in_batches = staticmethod(map_in_batches)
+
+    def store(self, vectors: Iterable[np.ndarray]) -> AbstractContextManager[VectorStore]:
+        return store_vectors((vector, None) for vector in vectors)
+
+
 def write_plan(work: Path, plan: Plan) -> None:
     write_model(work / "plan", "transform-plan", plan, _RECORD)
 
 
-def read_numbering(work: Path) -> Stored[Labels]:
+def read_labels(work: Path) -> Stored[Labels]:
     return read_model(work / "labels", "transform-labels", Labels)
 
 
@@ -98,11 +111,18 @@ def _speech(feats: str, cache: Path) -> Iterator[Speech]:
 
 
 def _prepare(work: Path, plan: Plan, ubm: Stored[Gmm]) -> None:
+    if ubm.model.whitening:
+        raise LrtoolsError(
+            f"{ubm.name} whitens its frames, which the feature transform does not support; "
+            "train a UBM without whitening"
+        )
     feats, dev_feats = Table(plan.feats), Table(plan.dev_feats)
     lineage = joint_lineage(ubm, feats, dev_feats)
     key, dev_key = read_languages(plan.utt2lang), read_languages(plan.dev_key)
     count = min(len(key), feats.length or len(key))
-    choose_solver(count, ubm.model.means.size, SvmSettings(solver="gram"))  # Refuse early
+    dimension, num_languages = ubm.model.means.size, len(set(key.values()))
+    memory, _ = classifier_needs(count, dimension, num_languages, 0, SvmSettings())
+    require_memory(memory, f"{count} supervectors of {dimension} values")
 
     entries = labelled_entries(features_for(ubm, feats), plan.feats, key, plan.utt2lang)
     keys = _cache_activations(ubm, entries, work / "train_h.ark", plan.settings.threshold)
@@ -129,22 +149,21 @@ def run_job(work: Path, iteration: int, language: int) -> None:
     ubm = read_ubm(plan.ubm)
     if iteration == 0:
         _prepare(work, plan, ubm)
-    labels = read_numbering(work).model
+    labels = read_labels(work).model
     trainer = Trainer(
         ubm.model,
         plan.settings,
         labels.languages,
         labels.train,
         lambda: _speech(plan.feats, work / "train_h.ark"),
+        JobHost(),
     )
     if iteration == 0:
         states = dict(enumerate(trainer.start()))
     else:
         states = {language: trainer.step(read_result(work, iteration - 1, language).state)}
 
-    dev_speech = _speech(plan.dev_feats, work / "dev_h.ark")
-    dev = trainer.supervectors(states[language].transform, dev_speech)
-    scores = np.array([[s.classifier.score(v[None]).item() for s in states.values()] for v in dev])
+    scores = trainer.scores(list(states.values()), _speech(plan.dev_feats, work / "dev_h.ark"))
     for (index, state), column in zip(states.items(), scores.T, strict=True):
         result = Result(state, np.ascontiguousarray(column))
         write_model(work / f"{iteration}.{index + 1}.state", "transform-state", result, _RECORD)

@@ -56,7 +56,9 @@ class FeatureTransform:
         return sparse.hstack([own[np.clip(times + lag, 0, num_frames - 1)] for lag in lags], "csr")
 
     def apply(self, frames: np.ndarray, triples: np.ndarray) -> np.ndarray:
-        return frames + self.stacked(triples, len(frames)) @ self.shifts if len(frames) else frames
+        if not len(frames):
+            return frames
+        return frames + self.stacked(triples, len(frames)) @ self.shifts
 
 
 @dataclass(frozen=True)
