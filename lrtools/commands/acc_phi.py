@@ -10,7 +10,7 @@ from lrtools.commands.kinds import InputPath, OutputFile, TableName
 @click.argument("stats", type=TableName)
 @click.argument("totals", type=OutputFile("phi-stats"))
 def command(ubm: str, phi: str, stats: str, totals: str) -> None:
-    """Do the E step of one iteration for PHI on a shard of STATS, and write its TOTALS.
+    """Accumulate the TOTALS of one iteration for PHI over a shard of STATS.
 
     `estimate-phi --num-iters 0` makes the first PHI, and update-phi the next.
 

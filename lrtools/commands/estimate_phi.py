@@ -16,6 +16,7 @@ def command(ubm: str, stats: str, phi: str, settings: PhiSettings, utt2lang: str
     """Estimate PHI, which gives a relevance factor for each component and dimension.
 
     From utterances it measures all variability; pooled by language, only that between languages.
+    That needs much speech; with little, it is shrunk towards the estimate from utterances.
 
     \b
     Example:

@@ -15,7 +15,7 @@ from lrtools.settings.phi import PhiSettings
 def command(
     ubm: str, phi: str, totals: tuple[str, ...], next_phi: str, settings: PhiSettings
 ) -> None:
-    """Sum the TOTALS that acc-phi wrote for PHI, do the M step, and write NEXT_PHI.
+    """Sum the TOTALS that acc-phi wrote for PHI, and estimate NEXT_PHI from them.
 
     It takes estimate-phi's options, so that one config file serves both; it uses the bounds.
 

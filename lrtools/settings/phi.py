@@ -8,9 +8,9 @@ from lrtools.settings import Positive, Settings
 
 
 class PhiSettings(Settings, frozen=True):
-    num_iters: Annotated[int, Meta(ge=0)] = 20
-    min_relevance: Positive = 0.25
-    max_relevance: Positive = 128.0
+    num_iters: Annotated[int, Meta(ge=0)] = 4
+    min_relevance: Positive = 0.01
+    max_relevance: Positive = 10000.0
 
     def __post_init__(self) -> None:
         if self.min_relevance > self.max_relevance:

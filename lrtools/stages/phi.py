@@ -1,7 +1,7 @@
 """Estimating Φ, in one job or as accumulate and update steps over shards."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from lrtools.formats.table import Entry, Table
 from lrtools.formats.ubm import array_digest, read_ubm
 from lrtools.settings.phi import PhiSettings
 from lrtools.stages.inputs import joint_lineage, labelled_entries, stats_for
-from lrtools.vectors import phi as em
 from lrtools.vectors.gmm.model import Gmm
+from lrtools.vectors.phi import PhiStats, accumulate, initial_phi, shrink_towards_utterances, update
 
 log = logging.getLogger(__name__)
 
@@ -38,41 +38,61 @@ def _write_phi(
     write_model(path, KIND, phi, Record(command, settings, kept | {"phi": array_digest(phi)}))
 
 
-def _update(
-    ubm: Gmm, phi: np.ndarray, totals: em.PhiStats, settings: PhiSettings, name: str, label: str
-) -> np.ndarray:
-    if not totals.count:
-        raise LrtoolsError(f"{name} holds no speech; check the features")
-    phi = em.maximise(ubm, phi, totals, settings)
+def _describe(ubm: Gmm, phi: np.ndarray, settings: PhiSettings) -> str:
     relevance = ubm.variances / phi**2
-    least, most = 1.001 * settings.min_relevance, 0.999 * settings.max_relevance
-    inside = (least < relevance) & (relevance < most)
-    log.info(
-        "%slog-likelihood %.4f; relevance %.3g / %.3g / %.3g (5 %% / median / 95 %%), "
-        "%.0f %% at a bound",
-        label,
-        totals.log_likelihood / totals.count,
-        *np.percentile(relevance, [5, 50, 95]),
-        100 * (1 - inside.mean()),
+    at_bound = np.isclose(relevance, settings.min_relevance)
+    at_bound |= np.isclose(relevance, settings.max_relevance)
+    low, median, high = np.percentile(relevance, [5, 50, 95])
+    return (
+        f"relevance {low:.3g} / {median:.3g} / {high:.3g} (5 % / median / 95 %), "
+        f"{100 * at_bound.mean():.0f} % at a bound"
     )
+
+
+def _update(ubm: Gmm, totals: PhiStats, settings: PhiSettings, name: str, label: str) -> np.ndarray:
+    if not totals.num_utterances:
+        raise LrtoolsError(f"{name} holds no speech; check the features")
+    phi, tau = update(ubm, totals, settings)
+    log.info("%sτ %.2f; %s", label, np.median(tau), _describe(ubm, phi, settings))
     return phi
-
-
-def pool_by_language(entries: Iterable[Entry], languages: Mapping[str, str]) -> list[np.ndarray]:
-    pools: dict[str, np.ndarray] = {}
-    for key, stats in entries:
-        pools[languages[key]] = np.add(pools.get(languages[key], 0), stats, dtype=np.float64)
-    return [pools[language] for language in sorted(pools)]
 
 
 def fit_phi(
     ubm: Gmm, read: Callable[[], Iterable[np.ndarray]], name: str, settings: PhiSettings
 ) -> np.ndarray:
     """Estimate Φ from statistics that each call of `read` streams anew."""
-    phi = em.initial_phi(ubm, settings)
+    phi = initial_phi(ubm, settings)
     for iteration in range(1, settings.num_iters + 1):
-        totals = em.expect(ubm, phi, read())
-        phi = _update(ubm, phi, totals, settings, name, f"iteration {iteration}: ")
+        totals = accumulate(ubm, phi, read())
+        phi = _update(ubm, totals, settings, name, f"iteration {iteration}: ")
+    return phi
+
+
+def fit_phi_by_language(
+    ubm: Gmm,
+    entries: Iterable[Entry],
+    languages: Mapping[str, str],
+    name: str,
+    settings: PhiSettings,
+) -> np.ndarray:
+    """One pass pools the statistics, and gives the Φ by utterance that little speech needs."""
+    start = initial_phi(ubm, settings)
+    if not settings.num_iters:
+        return start
+    pools: dict[str, np.ndarray] = {}
+
+    def adding_to_pools() -> Iterator[np.ndarray]:
+        for key, stats in entries:
+            language = languages[key]
+            pools[language] = np.add(pools.get(language, 0), stats, dtype=np.float64)
+            yield stats
+
+    totals = accumulate(ubm, start, adding_to_pools())
+    by_utterance = _update(ubm, totals, settings, name, "by utterance: ")
+    by_language = fit_phi(ubm, lambda: [pools[one] for one in sorted(pools)], name, settings)
+    per_language = totals.num_utterances / len(pools)
+    phi, trust = shrink_towards_utterances(ubm, by_language, by_utterance, per_language)
+    log.info("the languages' Φ has the weight %.2f; %s", trust, _describe(ubm, phi, settings))
     return phi
 
 
@@ -84,8 +104,7 @@ def estimate_phi(
     if utt2lang:
         languages = read_languages(utt2lang)
         entries = labelled_entries(stats_for(ubm, table), stats, languages, utt2lang)
-        pools = pool_by_language(entries, languages)
-        phi = fit_phi(ubm.model, lambda: pools, stats, settings)
+        phi = fit_phi_by_language(ubm.model, entries, languages, stats, settings)
     else:
         with table.rereadable() as copy:
             phi = fit_phi(ubm.model, lambda: (s for _, s in stats_for(ubm, copy)), stats, settings)
@@ -96,7 +115,7 @@ def accumulate_shard(ubm_path: str, phi_path: str, stats: str, output: str) -> N
     ubm, table = read_ubm(ubm_path), Table(stats)
     phi = read_phi(phi_path, ubm)
     record = Record("acc-phi", None, joint_lineage(ubm, phi, table))
-    totals = em.expect(ubm.model, phi.model, (matrix for _, matrix in stats_for(ubm, table)))
+    totals = accumulate(ubm.model, phi.model, (matrix for _, matrix in stats_for(ubm, table)))
     write_model(output, STATS_KIND, totals, record)
 
 
@@ -105,10 +124,10 @@ def update_phi(
 ) -> None:
     ubm = read_ubm(ubm_path)
     phi = read_phi(phi_path, ubm)
-    totals = em.PhiStats.zeros(ubm.model)
+    totals = PhiStats.zeros(ubm.model)
     for path in shards:
-        shard = read_model(path, STATS_KIND, em.PhiStats)
+        shard = read_model(path, STATS_KIND, PhiStats)
         joint_lineage(phi, shard)
         totals += shard.model
-    updated = _update(ubm.model, phi.model, totals, settings, ", ".join(shards), "")
+    updated = _update(ubm.model, totals, settings, ", ".join(shards), "")
     _write_phi(output, updated, "update-phi", settings, phi.lineage)
