@@ -7,10 +7,11 @@ import numpy as np
 from lrtools.metrics.detection import OUT_OF_SET, Trials
 from lrtools.runtime.threads import ordered_map
 
+Draws = dict[str, np.ndarray]  # Each figure's value in each draw
 Intervals = dict[str, list[float]]
 
 _MOST_DRAWS, _FEWEST_DRAWS = 1000, 100
-_TRIALS_IN_ALL = 30_000_000
+_TRIALS_IN_ALL = 30_000_000  # Over all draws; a large test gets fewer draws.
 
 
 def resample(
@@ -19,8 +20,8 @@ def resample(
     seed: int,
     open_set: bool = False,
     base_weights: np.ndarray | float = 1.0,
-) -> list[dict[str, np.ndarray]]:
-    """Each system's figures over the same draws, so that they can be compared in pairs."""
+) -> list[Draws]:
+    """Each system's figures. The draws follow from the speakers and the seed, so they pair up."""
     counted = np.ones(len(speakers), bool) if open_set else systems[0].labels != OUT_OF_SET
     names, speaker_of = np.unique(speakers[counted], return_inverse=True)
     count = int(np.clip(_TRIALS_IN_ALL // systems[0].llrs.size, _FEWEST_DRAWS, _MOST_DRAWS))
@@ -40,20 +41,10 @@ def resample(
     ]
 
 
-def intervals(draws: dict[str, np.ndarray]) -> Intervals:
+def intervals(draws: Draws) -> Intervals:
     defined = {name: values[~np.isnan(values)] for name, values in draws.items()}
     return {
         name: np.percentile(values, [2.5, 97.5]).tolist()
         for name, values in defined.items()
         if len(values)
     }
-
-
-def share_intervals(
-    hits: np.ndarray, counted: np.ndarray, speakers: np.ndarray, seed: int
-) -> list[float]:
-    """The interval of the share of `counted` utterances that are `hits`."""
-    _, speaker_of = np.unique(speakers[counted], return_inverse=True)
-    sizes, scores = np.bincount(speaker_of), np.bincount(speaker_of, hits[counted])
-    drawn = np.random.default_rng(seed).integers(len(sizes), size=(_MOST_DRAWS, len(sizes)))
-    return np.percentile(scores[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [2.5, 97.5]).tolist()

@@ -12,6 +12,7 @@ from lrtools.formats.lists import labels_of, read_languages
 from lrtools.formats.model_file import Stored, read_model, write_model
 from lrtools.formats.record import Record, require_same_lineage
 from lrtools.formats.scores import Scores, read_scores, write_scores
+from lrtools.formats.text_table import is_number, parse_number
 from lrtools.scores.calibration.back_end import fit_calibration, split_into_folds
 from lrtools.scores.calibration.duration import fit_by_duration
 from lrtools.scores.calibration.llr import detection_llrs
@@ -21,6 +22,7 @@ from lrtools.settings.calibration import CalibrationSettings
 log = logging.getLogger(__name__)
 
 KIND = "calibration"
+LOG_LIKELIHOODS = {"values": "log-likelihoods"}  # The settings in the record of such a table
 
 
 class _DevelopmentSet(NamedTuple):
@@ -57,10 +59,7 @@ def _require_all(languages: Sequence[str], labels: np.ndarray, place: str, remed
 def _read_seconds(utterances: Sequence[str], scores: np.ndarray, path: str) -> np.ndarray:
     seconds = []
     for utterance, text, row in zip(utterances, labels_of(utterances, path), scores, strict=True):
-        try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            value = math.nan
+        value = parse_number(text) if is_number(text) else math.nan
         if not (0 < value < math.inf or (value == 0 and not row.any())):
             raise LrtoolsError(
                 f"{path}: {utterance} has '{text}'; give its seconds of speech as a number above 0"
@@ -95,8 +94,8 @@ def _fit_by_group(
     groups_path: str | None,
     folds_path: str | None,
 ) -> Calibration:
-    groups = np.array(labels_of(dev.utterances, groups_path)) if groups_path else None
-    folds = np.array(labels_of(dev.utterances, folds_path)) if folds_path else None
+    groups = np.array(labels_of(dev.utterances, groups_path, "group")) if groups_path else None
+    folds = np.array(labels_of(dev.utterances, folds_path, "fold")) if folds_path else None
     if groups is None:
         places = {key_path: np.ones(len(dev.labels), bool)}
     else:
@@ -165,7 +164,7 @@ def _require_fitting_option(
 
 
 def _read_groups(utterances: Sequence[str], path: str, stored: Stored[Calibration]) -> list[str]:
-    groups = labels_of(utterances, path)
+    groups = labels_of(utterances, path, "group")
     if unknown := sorted(set(groups) - set(stored.model.groups)):
         raise LrtoolsError(
             f"{path} has the group {name_some(unknown)}, but {stored.name} knows "
@@ -212,6 +211,7 @@ def apply_calibration(
     values = calibration.log_likelihoods(scores, seconds, groups)
     if not as_log_likelihoods:
         values = detection_llrs(values)
-    record = Record("calibrate apply", {"log-likelihoods": as_log_likelihoods}, stored.lineage)
+    settings = LOG_LIKELIHOODS if as_log_likelihoods else None
+    record = Record("calibrate apply", settings, stored.lineage)
     write_scores(output, calibration.languages, zip(utterances, values, strict=True), record)
     log.info("%d utterances, %d system(s)", len(utterances), len(systems))
