@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def cut_short(name: str) -> LrtoolsError:
-    return unreadable(name, "it is cut short")
+    return unreadable(name, "it is cut short, or damaged")
 
 
 class Damage:

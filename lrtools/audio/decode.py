@@ -50,8 +50,6 @@ def _open_sphere(source: Source, header: sphere.SphereHeader) -> Sound:
 
 
 def _is_cut(source: Source, file: File) -> bool:
-    if file.format == "OGG":
-        return quirks.is_cut_ogg(source)
     if file.format == "W64":
         return quirks.is_cut_w64(source)
     if file.format in _CHUNKED_FORMATS and not quirks.has_its_stated_size(source):
@@ -59,12 +57,15 @@ def _is_cut(source: Source, file: File) -> bool:
     return False
 
 
-def _libsndfile_would_stop_early(source: Source, file: File) -> bool:
+def _needs_ffmpeg(source: Source, file: File) -> bool:
+    """Whether libsndfile would stop early, or could not tell damage from the end."""
     if file.format == "OGG":
-        return quirks.has_several_ogg_streams(source)
+        return quirks.has_several_ogg_streams(source) or not file.states_length
     if file.format == "MP3":
         return not quirks.states_mp3_length(source)
-    return file.format == "CAF" and not file.frames  # It was written to a pipe.
+    if file.format == "CAF":
+        return not file.frames  # It was written to a pipe.
+    return not file.states_length
 
 
 def _open_with_header(source: Source, track: int | None) -> Sound:
@@ -74,6 +75,8 @@ def _open_with_header(source: Source, track: int | None) -> Sound:
         return _open_sphere(source, header)
     if quirks.claims_no_samples(source.start):
         source = source.altered(start=quirks.with_open_end(source.start))
+    if quirks.is_cut_ogg(source):
+        raise cut_short(source.name)
     if quirks.is_joined_mp3(source):
         return FfmpegSound(source, track, "mp3")
     try:
@@ -82,10 +85,10 @@ def _open_with_header(source: Source, track: int | None) -> Sound:
         return FfmpegSound(source, track)
     if _is_cut(source, file):
         raise cut_short(source.name)
-    if _libsndfile_would_stop_early(source, file):
+    if _needs_ffmpeg(source, file):
         with file:
             return FfmpegSound(source, track, file.format.lower())
-    if not (file.can_seek and file.states_length):
+    if not file.can_seek:
         return UnseekableSound(source.name, file, source)
     if file.subtype == "OPUS" and is_plain_opus(source.start):
         with file:

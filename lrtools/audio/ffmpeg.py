@@ -4,12 +4,20 @@ PyAV takes a tenth of a second to import, so each function imports it when it ru
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lrtools.audio import notices
 from lrtools.audio.damage import Damage, cut_short
+from lrtools.audio.packets import (
+    LENGTH_TOLERANCE_SECONDS,
+    TAG_MARKS,
+    USUAL_PACKET_SECONDS,
+    Packets,
+    format_name,
+)
 from lrtools.audio.sound import BLOCK_SAMPLES, Blocks, SequentialSound, join_blocks, unreadable
 from lrtools.audio.sources import Source
 from lrtools.errors import LrtoolsError
@@ -23,15 +31,9 @@ _FORMATS = (
     "mov,matroska,avi,aac,asf,amr,flv,mpeg,mpegts,ac3,eac3,dts,ogg,mp3,wav,w64,aiff,au,caf,flac,"
     "ape,wv,tta,rm,mxf,dss"
 )
-_STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "asf", "flv", "flac", "ape", "wv", "tta"}
-_SKIP_DAMAGE_SILENTLY = {"matroska", "ogg", "flac"}  # Only a jump in the times shows it.
 _SOUNDFILE_NAMES = {"mp3": "MPEG_LAYER_III", "mp2": "MPEG_LAYER_II"}
-_TAG_MARKS = (b"ID3", b"TAG", b"APETAGEX")  # Between MP3 files that were joined
-_MAX_FRAMING_BYTES = 64  # Between two packets of a whole Matroska file
-_MIN_GAP_SECONDS = 0.015  # Times are rounded, and Vorbis packets overlap.
-_LENGTH_TOLERANCE_SECONDS = 0.25  # A stated length may count the encoder's padding.
-_USUAL_PACKET_SECONDS = 0.02
 _AMR_PAUSE_BYTES = 6  # A packet this small says only that nobody speaks.
+_AMR_PADDING_BITS = 0b1000_0011  # These are zero in a packet's first byte (RFC 4867, section 5.3).
 
 
 def open_container(source: Source, form: str | None = None) -> "InputContainer":
@@ -93,13 +95,9 @@ def _choose_track(name: str, tracks: list["AudioStream"], asked: int | None) -> 
     return chosen
 
 
-def _format_name(container: "InputContainer") -> str:
-    return container.format.name.partition(",")[0]
-
-
 def _stated_seconds(container: "InputContainer", track: "AudioStream") -> float | None:
     """The track's own length, where a header gives it. A film may outlast its sound."""
-    form = _format_name(container)
+    form = format_name(container)
     if form in ("mov", "flac") and track.duration and track.time_base:
         return float(track.duration * track.time_base)
     if form == "matroska" and container.duration and len(container.streams) == 1:
@@ -111,60 +109,16 @@ def _without_container_delay(packet: "Packet") -> "Packet":
     """The Opus header says how many samples to skip. Older WebM writers state a wrong number."""
     import av
 
-    bare = av.Packet(bytes(packet))
-    bare.pts, bare.duration, bare.time_base = packet.pts, packet.duration, packet.time_base
-    return bare
-
-
-class _Packets:
-    """The packets of one track, each with the seconds that the container lost before it."""
-
-    def __init__(self, container: "InputContainer", track: "AudioStream") -> None:
-        self._container, self._track = container, track
-        self._form = _format_name(container)
-        self._reached = 0.0  # Seconds, in any track
-        self._broke_off = False
-
-    def __iter__(self) -> Iterator[tuple["Packet", float]]:
-        import av
-
-        expected_time, expected_byte, skipped_bytes = None, 0, False
-        try:
-            for packet in self._container.demux():
-                start = end = None
-                if packet.pts is not None and packet.time_base:
-                    tick = float(packet.time_base)
-                    start, end = packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick
-                    self._reached = max(self._reached, end)
-                if packet.pos is not None:
-                    skipped_bytes |= packet.pos > expected_byte + _MAX_FRAMING_BYTES
-                    expected_byte = packet.pos + packet.size
-                if packet.stream.index != self._track.index or not packet.size:
-                    continue
-                gap = 0.0 if start is None or expected_time is None else start - expected_time
-                # A Matroska recorder may leave out its pauses, but then no bytes are skipped.
-                is_loss = self._form in _SKIP_DAMAGE_SILENTLY and gap > _MIN_GAP_SECONDS
-                is_loss &= skipped_bytes or self._form != "matroska"
-                yield packet, gap if is_loss else 0.0
-                expected_time, skipped_bytes = end if packet.duration else None, False
-        except av.FFmpegError:
-            self._broke_off = True
-
-    @property
-    def ended_early(self) -> bool:
-        if self._form not in _STATE_THEIR_LENGTH or not self._container.duration:
-            return self._broke_off
-        stated = self._container.duration / 1e6
-        return self._broke_off or self._reached < stated - _LENGTH_TOLERANCE_SECONDS
+    return av.Packet(bytes(packet))
 
 
 class FfmpegSound(SequentialSound):
-    """One audio track. `least_length` is the number of samples that it is known to have."""
+    """One audio track. `stated_length` is in samples, where the caller has read the header."""
 
     def __init__(
-        self, source: Source, track: int | None, form: str | None = None, least_length: int = 0
+        self, source: Source, track: int | None, form: str | None = None, stated_length: int = 0
     ) -> None:
-        self._source, self._form, self._least_length = source, form, least_length
+        self._source, self._form, self._stated_length = source, form, stated_length
         self._damage = Damage(source.name)
         self._resamplers: dict[tuple[int, str, str], AudioResampler] = {}
         container = open_container(source, form)
@@ -203,56 +157,60 @@ class FfmpegSound(SequentialSound):
 
     def _pieces(self, container: "InputContainer") -> Iterator[np.ndarray]:
         """The samples of each packet, and silence for those that are lost."""
+        import av
+
         track = next(t for t in container.streams.audio if t.index == self._index)
-        packets = _Packets(container, track)
-        position, lost = 0, 0.0  # Samples so far, and seconds lost since the last good packet
-        for number, (packet, gap) in enumerate(packets):
-            lost += gap
-            if number == 0 and self.coding == "OPUS":
-                packet = _without_container_delay(packet)
-            pieces = self._decode_packet(track, packet)
+        packets = Packets(self._source, container, track)
+        position = 0
+        for number, packet in enumerate(packets):
+            is_opus_start = number == 0 and self.coding == "OPUS"
+            pieces = self._decode_packet(
+                track, _without_container_delay(packet) if is_opus_start else packet
+            )
             if pieces is None:
-                lost += float((packet.duration or 0) * packet.time_base) or _USUAL_PACKET_SECONDS
+                packets.reject(packet)
                 continue
-            if lost and (position or not self._least_length):
+            if lost := packets.accept(packet, sum(map(len, pieces)) / self.rate):
                 pieces.insert(0, self._silence(position, lost))
-            lost = 0.0
             position += sum(map(len, pieces))
             yield from pieces
-        for piece in self._decode_packet(track, None) or []:
-            position += len(piece)
-            yield piece
+        with suppress(av.FFmpegError):
+            for frame in track.codec_context.decode(None):  # What the decoder still holds
+                position += len(piece := self._conform(frame))
+                yield piece
 
-        # Tags and padding often follow an MP3's last frame, and they look like a bad packet.
-        if packets.ended_early or (lost and not (position and _format_name(container) == "mp3")):
+        missing = max(0, self._stated_length - position) / self.rate
+        tolerance = LENGTH_TOLERANCE_SECONDS if packets.form == "mp3" else 0
+        if packets.ended_early() or (missing > tolerance and not self._damage):
             raise cut_short(self.name)
-        if (missing := self._least_length - position) > 0:
-            if not self._damage:
-                raise cut_short(self.name)
-            yield self._silence(position, missing / self.rate)
+        if missing > tolerance:
+            yield self._silence(position, missing)
         self._damage.check_share(position / self.rate)
 
     def _silence(self, position: int, seconds: float) -> np.ndarray:
         self._damage.add(position / self.rate, seconds)
         return np.zeros((round(seconds * self.rate), self.channels), np.float32)
 
-    def _decode_packet(
-        self, track: "AudioStream", packet: "Packet | None"
-    ) -> list[np.ndarray] | None:
-        """None if the packet is bad. With no packet, what the decoder still holds."""
+    def _decode_packet(self, track: "AudioStream", packet: "Packet") -> list[np.ndarray] | None:
+        """None if the packet is bad."""
         import av
 
-        if packet is not None:
-            # The last packet of a CAF that states no length is short, and so is marked.
-            if packet.is_corrupt and self._form != "caf":
+        # The last packet of a CAF that states no length is short, and so it is marked.
+        if packet.is_corrupt and not self._source.start.startswith(b"caff"):
+            return None
+        if self.coding.startswith("AMR"):
+            if bytes(packet)[0] & _AMR_PADDING_BITS:
                 return None
-            if packet.size <= _AMR_PAUSE_BYTES and self.coding.startswith("AMR"):
-                count = round(_USUAL_PACKET_SECONDS * self.rate)
+            if packet.size <= _AMR_PAUSE_BYTES:  # FFmpeg's decoder refuses these.
+                count = round(USUAL_PACKET_SECONDS * self.rate)
                 return [np.zeros((count, self.channels), np.float32)]
         try:
-            return [self._conform(frame) for frame in track.codec_context.decode(packet)]
+            frames = track.codec_context.decode(packet)
+            if any(frame.is_corrupt for frame in frames):
+                return None
+            return [self._conform(frame) for frame in frames]
         except av.FFmpegError:
-            return [] if packet is not None and bytes(packet).startswith(_TAG_MARKS) else None
+            return [] if bytes(packet).startswith(TAG_MARKS) else None
 
     def _conform(self, frame: "AudioFrame") -> np.ndarray:
         """The rate and the channels may change midway, as where recordings were joined."""

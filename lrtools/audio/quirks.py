@@ -99,9 +99,14 @@ def has_several_ogg_streams(source: Source) -> bool:
     return len(last) >= _OGG_HEADER_BYTES and last[_OGG_SERIAL] != source.start[_OGG_SERIAL]
 
 
+def ogg_goes_on(source: Source, offset: int) -> bool:
+    """Whether more pages follow than one last packet and an end mark could fill."""
+    return source.read(offset, 4 * _LONGEST_OGG_PAGE).count(_OGG_MARK) > 3
+
+
 def is_cut_ogg(source: Source) -> bool:
     """Whether the last page is partial. A missing end mark proves nothing: recorders omit it."""
-    page = _last_ogg_page(source)
+    page = _last_ogg_page(source) if source.start.startswith(_OGG_MARK) else b""
     if len(page) < _OGG_HEADER_BYTES:
         return bool(page)
     num_segments = page[_OGG_HEADER_BYTES - 1]

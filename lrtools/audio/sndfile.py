@@ -15,7 +15,7 @@ from lrtools.audio.sources import Source
 
 _UNKNOWN_LENGTH = 1 << 62
 _WIDEST_SAMPLE_BYTES = 8
-_MP3_PADDING_SAMPLES = 1152  # Its stated length may count up to a frame of the encoder's padding.
+_MP3_FRAME_SAMPLES = 576  # A whole MP3 may fall short of its stated length by less than this.
 _FFMPEG_NAMES = {"MP3": "mp3", "OGG": "ogg", "FLAC": "flac"}  # Formats in which damage shows
 
 
@@ -81,7 +81,7 @@ class SeekableSound(Sound):
     def __init__(self, source: Source, file: File, length: int) -> None:
         super().__init__(source.name, file.samplerate, file.channels, length)
         self._source, self._file, self._position = source, file, 0
-        self._padding = _MP3_PADDING_SAMPLES if file.format == "MP3" else 0
+        self._padding = _MP3_FRAME_SAMPLES if file.format == "MP3" else 0
         self._successor: Sound | None = None
         self.coding = file.subtype
 
@@ -118,7 +118,7 @@ class SeekableSound(Sound):
 
     def _open_successor(self) -> Sound:
         if form := _FFMPEG_NAMES.get(self._file.format):
-            sound = FfmpegSound(self._source, None, form, self.length - self._padding)
+            sound = FfmpegSound(self._source, None, form, self.length)
             if (sound.rate, sound.channels) == (self.rate, self.channels):
                 return sound
         raise unreadable(self.name, "it is cut or damaged")
@@ -132,7 +132,7 @@ class UnseekableSound(SequentialSound):
     ) -> None:
         self._file, self._source, self._raw, self._is_unread = file, source, raw, True
         stated_bytes = file.frames * file.channels * _WIDEST_SAMPLE_BYTES
-        is_stated = file.states_length if source else stated_bytes < UNKNOWN_BYTES
+        is_stated = source is not None or stated_bytes < UNKNOWN_BYTES
         super().__init__(name, file.samplerate, file.channels, file.frames if is_stated else None)
         self.coding = file.subtype
 

@@ -11,7 +11,7 @@ from typing import IO
 
 from lrtools.audio.sound import spool, unreadable
 from lrtools.errors import LrtoolsError
-from lrtools.formats.files import is_stream, open_input
+from lrtools.formats.files import STANDARD_STREAM, is_stream, open_input
 from lrtools.formats.specifier import parse_location
 from lrtools.runtime.shell import open_command
 from lrtools.utterance import Recording
@@ -19,6 +19,12 @@ from lrtools.utterance import Recording
 Content = bytes | bytearray | memoryview | IO[bytes]
 
 _START_BYTES, _STREAM_START_BYTES, _PIECE_BYTES = 4096, 512, 1 << 16
+
+
+def _read_failure(name: str, error: OSError) -> LrtoolsError:
+    return LrtoolsError(
+        f"cannot read {name}: {error.strerror or error}; check the file and its disk"
+    )
 
 
 @dataclass(frozen=True)
@@ -39,10 +45,13 @@ class Source:
 
     def read(self, offset: int, count: int) -> bytes:
         data = self.start[offset : offset + count]
-        if len(data) < count:
+        if len(data) == count:
+            return data
+        try:
             self.file.seek(offset + len(data))
-            data += self.file.read(count - len(data))
-        return data
+            return data + self.file.read(count - len(data))
+        except OSError as error:
+            raise _read_failure(self.name, error) from error
 
     def altered(self, start: bytes | None = None, size: int | None = None) -> "Source":
         return replace(self, start=start or self.start, size=size or self.size, path=None)
@@ -150,6 +159,22 @@ def _from_archive(location: str) -> Source:
     return Source.of_file(location, io.BytesIO(data))
 
 
+def _from_path(path: str, stack: ExitStack) -> Source | Stream:
+    if "\0" in path:
+        raise LrtoolsError(f"cannot read {path!r}, which has a null character; check the path")
+    if path != STANDARD_STREAM and os.path.isdir(path):
+        if os.access(path, os.R_OK | os.X_OK):
+            raise LrtoolsError(f"{path} holds no audio files; check the folder")
+        raise LrtoolsError(f"cannot read the folder {path}; check its permissions")
+    file = stack.enter_context(open_input(path))
+    try:
+        if is_stream(path):
+            return Stream.of_pieces(path, _pieces_of_descriptor(os.dup(file.fileno())))
+        return Source.of_file(path, file, path)
+    except OSError as error:
+        raise _read_failure(path, error) from error
+
+
 def locate(recording: Recording, content: Content | None, stack: ExitStack) -> Source | Stream:
     """What is opened here stays open until `stack` is closed."""
     name = recording.location
@@ -160,13 +185,4 @@ def locate(recording: Recording, content: Content | None, stack: ExitStack) -> S
     if recording.is_command:  # Read to the end, since only then is its failure known.
         with open_command(name) as output:
             return Stream.of_pieces(name, pieces_of(output)).to_source(stack)
-    if "\0" in name:
-        raise LrtoolsError(f"cannot read {name!r}: a path holds no null character; check the path")
-    if os.path.isdir(name) and os.access(name, os.R_OK | os.X_OK):
-        raise LrtoolsError(f"{name} holds no audio files; check the folder")
-    if os.path.isdir(name):
-        raise LrtoolsError(f"cannot read the folder {name}; check its permissions")
-    file = stack.enter_context(open_input(name))
-    if is_stream(name):
-        return Stream.of_pieces(name, _pieces_of_descriptor(os.dup(file.fileno())))
-    return Source.of_file(name, file, path=name)
+    return _from_path(name, stack)

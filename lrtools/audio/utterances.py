@@ -57,9 +57,10 @@ def _map_recordings(
 
 def _overlap(parts: list[Utterance], sound: Sound) -> bool:
     """Whether the parts together are longer than their recording, as the sides of a call are."""
-    seconds = sound.seconds or max(part.end or part.start + 1 for part in parts)
-    wanted = sum((part.end or seconds) - part.start for part in parts)
-    return len(parts) > 1 and wanted > 1.01 * seconds
+    if len(parts) == 1 or sound.seconds is None:
+        return False
+    wanted = sum((part.end or sound.seconds) - part.start for part in parts)
+    return wanted > 1.01 * sound.seconds
 
 
 def map_utterances(
