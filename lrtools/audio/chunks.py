@@ -1,5 +1,7 @@
 """Decoding headerless audio that arrives in chunks, as from a telephone call."""
 
+from typing import cast
+
 import numpy as np
 
 from lrtools.audio.ffmpeg import frame_samples
@@ -18,7 +20,7 @@ class ChunkDecoder:
         self._name, self._channels = coding, channels
         self._unit_bytes = found.unit_bytes * channels
         self._unused = b""
-        self._codec = av.AudioCodecContext.create(found.codec, "r")
+        self._codec = cast(av.AudioCodecContext, av.CodecContext.create(found.codec, "r"))
         self._codec.sample_rate = found.rate  # FFmpeg wants one; it does not change the samples.
         self._codec.layout = "mono"  # Interleaved channels are separated afterwards.
 

@@ -20,6 +20,7 @@ _BARE_STREAMS = {"mp3", "aac", "ac3", "eac3", "dts"}  # Packets alone, with no t
 _NEVER_PAUSE = {"ogg", "flac"}
 _BROADCAST = {"mpeg", "mpegts"}  # Their times jump where programmes were joined.
 _MAX_FRAMING_BYTES = 64  # Between two packets of a whole Matroska or FLV file
+_LONGEST_OGG_PACKET_SECONDS = 1.0
 _MIN_GAP_SECONDS = 0.05  # Times are rounded, and Vorbis packets overlap.
 
 
@@ -60,7 +61,7 @@ class Packets:
             for packet in self._container.demux():
                 if not packet.size:
                     continue
-                self._latest_end = max(self._latest_end, (_start(packet) or 0) + _duration(packet))
+                self._note_time(packet)
                 if packet.pos is not None:
                     self._note_skip(self._next_byte or packet.pos, packet.pos)
                     self._next_byte = packet.pos + packet.size
@@ -70,6 +71,12 @@ class Packets:
             self._broke_off = True
         except IndexError:  # PyAV raises this at the end, if a track began midway.
             pass
+
+    def _note_time(self, packet: "Packet") -> None:
+        duration = _duration(packet)
+        if self.form == "ogg":  # Its last packet is stretched over pages lost just before it.
+            duration = min(duration, _LONGEST_OGG_PACKET_SECONDS)
+        self._latest_end = max(self._latest_end, (_start(packet) or 0) + duration)
 
     def _note_skip(self, start: int, end: int) -> None:
         if end - start <= _MAX_FRAMING_BYTES:
