@@ -14,7 +14,8 @@ from lrtools.runtime.threads import ordered_map
 
 BLOCK_ROWS = 256
 BAND_ROWS = 1024  # The vectors that `gram_matrix` holds while the others stream past them
-_PANEL_COLUMNS = 2048
+_PANEL_COLUMNS = 4096
+_CACHED_BYTES = 8 << 20
 
 
 class Vectors(Protocol):
@@ -32,9 +33,17 @@ def in_blocks(rows: np.ndarray, size: int = BLOCK_ROWS) -> list[np.ndarray]:
     return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
 
 
-def read_blocks(vectors: Vectors) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def cached_rows(dimension: int, num_outputs: int) -> int:
+    """A block length that stays in the cache, unless each block must add to many output rows."""
+    fitting = _CACHED_BYTES // (4 * dimension)
+    return min(BLOCK_ROWS, max(fitting, 3 * num_outputs, 1))
+
+
+def read_blocks(
+    vectors: Vectors, size: int = BLOCK_ROWS
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each block's row numbers and values, in order."""
-    for rows in in_blocks(np.arange(vectors.shape[0])):
+    for rows in in_blocks(np.arange(vectors.shape[0]), size):
         yield rows, vectors[rows]
 
 
@@ -63,7 +72,8 @@ def add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 def weighted_sums(vectors: Vectors, coefficients: np.ndarray) -> np.ndarray:
     """coefficients.T @ vectors, reading only the vectors that have a coefficient."""
     sums = np.zeros((coefficients.shape[1], vectors.shape[1]), np.float32)
-    for rows in in_blocks(np.flatnonzero(coefficients.any(axis=1))):
+    used = np.flatnonzero(coefficients.any(axis=1))
+    for rows in in_blocks(used, cached_rows(vectors.shape[1], len(sums))):
         add_product(sums, coefficients[rows].T.astype(np.float32), vectors[rows])
     return sums
 

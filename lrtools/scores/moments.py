@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lrtools.scores.blocks import Vectors, read_blocks
+from lrtools.scores.blocks import Vectors, cached_rows, read_blocks
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Moments:
         _, first_rows, counts = np.unique(labels, return_index=True, return_counts=True)
         origins = vectors[first_rows]  # Sums about a nearby point lose no precision.
         sums, squares = np.zeros(origins.shape), np.zeros(origins.shape)
-        for rows, block in read_blocks(vectors):
+        for rows, block in read_blocks(vectors, cached_rows(vectors.shape[1], len(counts))):
             present = np.unique(labels[rows])
             for language in present:
                 own = block if len(present) == 1 else block[labels[rows] == language]
