@@ -52,7 +52,7 @@ def _line(iteration: int, figures: Figures, last_cell: object) -> str:
 def write_history(
     folder: Path, languages: Sequence[str], history: Sequence[IterationFigures], kept: int
 ) -> None:
-    from lrtools.report.plots import save  # Matplotlib is slow to import.
+    from lrtools.report.style import save  # Matplotlib is slow to import.
     from lrtools.transform.plots import draw_history
 
     header = "\t".join(["iteration", *Figures._fields])

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lrtools.report.plots import styled
+from lrtools.report.style import styled
 
 
 @styled
