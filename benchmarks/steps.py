@@ -134,7 +134,7 @@ def transform(bench: Bench) -> None:
     both = "acc-stats final.ubm 30s.scp out.ark; train-svm kl.ark 30s/utt2lang out.svm"
     bench.compare(
         "`train-feat-transform`, one language's iteration, 30s files",
-        "lrtools step-feat-transform transform/work 1 1",
+        "python -c \"import pathlib, lrtools.transform.jobs as j; j.run_job(pathlib.Path('transform/work'), 1, 0)\"",
         {"our `acc-stats` and `train-svm`": both},
     )
     bench.compare(

@@ -9,26 +9,26 @@ from lrtools import __version__
 
 # Each command is `command` in the module of its name. The summaries here let `--help` import none.
 SECTIONS = {
-    "From folders of audio to an answer": {
+    "From audio to an answer": {
         "train": "Train a model on a corpus, and say what error to expect.",
         "identify": "Say which language is spoken in audio files.",
         "evaluate": "Measure a model on a labelled corpus.",
     },
-    "One step at a time": {
+    "One stage at a time": {
         "prepare-data": "Turn a corpus into Kaldi data directories.",
         "compute-sdc": "Compute cepstra and shifted deltas of the speech frames.",
         "train-ubm": "Train the universal background model.",
         "acc-stats": "Accumulate each utterance's statistics.",
         "estimate-phi": "Estimate the data-dependent relevance factor.",
         "map-adapt": "Turn statistics into supervectors.",
-        "train-svm": "Train one SVM a language.",
+        "train-svm": "Train one SVM per language.",
         "score": "Score vectors with the SVMs.",
-        "train-feat-transform": "Train a discriminative feature transform a language.",
+        "train-feat-transform": "Train a discriminative feature transform per language.",
         "score-transformed": "Score features with each language's transform and SVM.",
         "calibrate": "Calibrate and fuse scores into detection log-likelihood ratios.",
         "eval-eer": "Measure EER, Cavg, Cllr and accuracy.",
+        "results-table": "Put several systems' figures in one table, and draw DET curves.",
         "pack-model": "Join the files of a trained system into one model.",
-        "results-table": "Put several systems' figures in one table.",
     },
     "Other vectors and classifiers": {
         "augment-data": "Copy audio at another speed, with noise, or through a room or codec.",
@@ -36,20 +36,6 @@ SECTIONS = {
         "extract-ivectors": "Turn statistics into i-vectors.",
         "extract-embeddings": "Turn audio into vectors with a pretrained encoder.",
         "train-gaussian": "Train a Gaussian back end on any vectors.",
-    },
-    "Recipes and clusters": {
-        "copy-recipe": "Copy a recipe, with its steps and settings, into a folder.",
-        "prepare-lre03": "Turn CallFriend and LDC2006S31 into data directories.",
-        "prepare-lre09": "Turn LDC2014S06 and your corpora into data directories.",
-        "mock-ldc": "Make miniature trees in the LDC layouts from any corpus.",
-        "nist-trials": "Write LLRs as NIST's trial list.",
-        "run": "Run an array of jobs, here or on Slurm.",
-        "step": "Run the jobs of a recipe's step that are not up to date.",
-        "acc-ubm": "Do the UBM's E step on one shard.",
-        "update-ubm": "Sum those shards, and do the M step.",
-        "acc-phi": "Do the E step for the relevance factor on one shard.",
-        "update-phi": "Sum those shards, and do the M step.",
-        "join-shards": "Join the shards of an scp or of a score table.",
     },
     "Files": {
         "info": "Describe a model, table or score file.",
@@ -60,10 +46,30 @@ SECTIONS = {
         "subset-data": "Copy part of a data directory.",
         "combine-data": "Join data directories.",
     },
+    "Recipes and clusters": {
+        "copy-recipe": "Copy a recipe, with its steps and settings, into a folder.",
+        "prepare-lre03": "Turn CallFriend and LDC2006S31 into data directories.",
+        "prepare-lre09": "Turn LDC2014S06 and your corpora into data directories.",
+        "mock-ldc": "Make miniature trees in the LDC layouts from any corpus.",
+        "nist-trials": "Write LLRs as NIST's trial list.",
+        "run": "Run an array of jobs, here or on Slurm.",
+    },
+    "What the recipes' steps call": {
+        "step": "Run the jobs of a step that are not up to date.",
+        "acc-ubm": "Do the UBM's E step on one shard.",
+        "update-ubm": "Sum those shards, and do the M step.",
+        "acc-phi": "Accumulate one shard's sums for the relevance factor.",
+        "update-phi": "Sum those shards, and estimate the next Φ.",
+        "acc-ivector": "Do the i-vector extractor's E step on one shard.",
+        "update-ivector": "Sum those shards, and do the M step.",
+        "init-gaussian": "Find the languages' means, for a Gaussian back end in shards.",
+        "acc-gaussian": "Sum one shard's scatter about those means.",
+        "update-gaussian": "Sum those shards, and write the Gaussian back end.",
+        "join-shards": "Join the shards of an scp or of a score table.",
+    },
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
-# What recipes and other commands call; not listed
-PLUMBING = {"cores", "lock", "setting", "job", "step-feat-transform"}
+PLUMBING = {"cores", "job", "lock", "setting"}  # Only scripts call these, so they are not listed.
 
 
 def module_of(name: str) -> str:

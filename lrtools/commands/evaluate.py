@@ -12,6 +12,7 @@ from lrtools.commands.options import (
     seed_option,
     skip_bad_option,
 )
+from lrtools.commands.scoring_options import compare_option, p_target_option
 from lrtools.settings.front_end import Detector
 
 
@@ -29,9 +30,8 @@ from lrtools.settings.front_end import Detector
     metavar="CORPUS",
     help="Add these other languages, for open-set figures.",
 )
-@click.option(
-    "--compare", type=InputPath, metavar="MODEL", help="A second model, to compare in pairs."
-)
+@compare_option("MODEL")
+@p_target_option
 @click.option(
     "--llrs", type=OutputFile("scores"), help="Also write the closed-set LLRs to this file."
 )
@@ -48,7 +48,8 @@ def command(
     corpus: str,
     split: str | None,
     out_of_set: str | None,
-    compare: str | None,
+    compare: tuple[str, ...],
+    priors: tuple[float, ...],
     llrs: str | None,
     as_json: bool,
     report: str | None,
@@ -69,16 +70,17 @@ def command(
       lrtools evaluate --report report.html my.model corpus/
     """
     from lrtools.evaluation.of_model import read_test_clips, run_model, write_llrs
-    from lrtools.evaluation.of_scores import assess
+    from lrtools.evaluation.of_scores import assess_systems
     from lrtools.report.display import format_json
     from lrtools.report.tables import format_figures
     from lrtools.subsystem.frames import Placement
 
     placement = Placement(device, encoder)
     clips = read_test_clips(corpus, out_of_set, split, allow_commands)
-    outcome = run_model(model, clips, corpus, placement, detector, skip_bad)
-    other = run_model(compare, clips, corpus, placement, detector, skip_bad) if compare else None
+    outcomes = [
+        run_model(path, clips, corpus, placement, detector, skip_bad) for path in (model, *compare)
+    ]
     if llrs:
-        write_llrs(llrs, outcome)
-    figures = assess(outcome, other, report, plot_format, seed, "Duration in seconds")
+        write_llrs(llrs, outcomes[0])
+    figures = assess_systems(outcomes, priors, report, plot_format, seed)
     click.echo(format_json(figures) if as_json else format_figures(model, figures))

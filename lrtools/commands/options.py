@@ -127,9 +127,9 @@ ubm_options = settings_options(
 )
 phi_options = settings_options(
     PhiSettings,
-    num_iters="EM iterations.",
+    num_iters="Rounds of reweighted least squares.",
     min_relevance="Lower bound of the relevance factor.",
-    max_relevance="Upper bound, which keeps a dimension with no variability from being erased.",
+    max_relevance="Upper bound of the relevance factor.",
 )
 utt2spk_option = click.option(
     "--utt2spk", type=InputPath, help="Add 95 % intervals, from resampling these speakers."

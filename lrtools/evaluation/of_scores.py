@@ -175,9 +175,3 @@ def assess_systems(
         write_report(report, plot_format, outcomes, figures)
         log.info("wrote %s", report)
     return figures
-
-
-def assess(
-    outcome: Outcome, other: Outcome | None, report: str | None, plot_format: str, seed: int, _: str
-) -> Figures:
-    return assess_systems([outcome, other] if other else [outcome], (), report, plot_format, seed)

@@ -7,7 +7,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -140,15 +140,3 @@ def run_calls(
     sent = JobArray(array.variable, range(min(tasks), max(tasks) + 1), log_pattern)
     jobs = {number: Job([task], threads) for number, task in tasks.items()}
     launch_jobs(name, sent, jobs, command, memory)
-
-
-def run_step(array: JobArray, words: list[str], launcher: str, memory: str | None, _: None) -> None:
-    lines = [[array.fill(word, number) for word in words] for number in array.numbers]
-    calls = [
-        Call("lrtools.commands.step", "run_command", [w], "lrtools.transform.jobs") for w in lines
-    ]
-    run_calls(words[0], array, calls, launcher, memory)
-
-
-def run_step_here(array: JobArray, words: list[str], _: Callable[[list[str]], object]) -> None:
-    run_step(array, words, "", None, None)

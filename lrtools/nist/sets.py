@@ -12,7 +12,7 @@ from lrtools.corpora.pieces import cut, nominal_duration
 from lrtools.errors import LrtoolsError
 from lrtools.formats.data_tables import refuse_foreign_directory
 from lrtools.formats.lists import write_lines
-from lrtools.metrics.summary import in_natural_order
+from lrtools.metrics.outcome import in_natural_order
 from lrtools.report.display import format_table
 from lrtools.stages.data.prepare import measure_clips
 

@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -12,6 +13,13 @@ log = logging.getLogger(__name__)
 
 SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 15.0
+
+
+def _describe(count: int, total: int | None, seconds: float) -> str:
+    if not total:
+        return str(count)
+    left = timedelta(seconds=round(seconds / count * max(total - count, 0)))
+    return f"{count} of {total}, about {left} left"
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
@@ -24,9 +32,9 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
         tqdm.monitor_interval = 0  # Its thread would rule out forking.
         yield from tqdm(items, label, total, leave=False, unit="", delay=SECONDS_BEFORE_BAR)
     else:
-        last_line = time.monotonic()
+        start = last_line = time.monotonic()
         for count, item in enumerate(items, 1):
             yield item
             if time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
-                log.info("%s: %d%s", label, count, f" of {total}" if total else "")
+                log.info("%s: %s", label, _describe(count, total, time.monotonic() - start))
                 last_line = time.monotonic()

@@ -17,6 +17,5 @@ class LinearClassifier:
             raise ValueError("the languages, weights and biases differ in number")
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
-        """Utterances x languages. A zero vector, which means no speech, scores zero."""
-        spoken = vectors.any(axis=1, keepdims=True)
-        return np.where(spoken, vectors @ self.weights.T + self.biases, 0)
+        """Utterances x languages."""
+        return vectors @ self.weights.T + self.biases

@@ -35,5 +35,10 @@ def score(classifier_path: str, vectors: str, output: str) -> int:
                 )
             yield key, vector
 
-    rows = map_keyed(lambda batch: classifier.score(np.array(batch)), fitting(), _BATCH)
+    def of_batch(batch: list[np.ndarray]) -> np.ndarray:
+        matrix = np.array(batch)
+        has_speech = matrix.any(axis=1, keepdims=True)  # In files, zeros stand for no speech.
+        return np.where(has_speech, classifier.score(matrix), 0)
+
+    rows = map_keyed(of_batch, fitting(), _BATCH)
     return write_scores(output, classifier.languages, rows, record)

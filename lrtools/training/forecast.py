@@ -9,6 +9,7 @@ from lrtools.corpora.pieces import NOMINAL_SECONDS, nominal_duration
 from lrtools.errors import name_some
 from lrtools.metrics.bootstrap import intervals, resample
 from lrtools.metrics.detection import Trials
+from lrtools.metrics.shares import threshold_figures
 from lrtools.metrics.summary import Figures
 from lrtools.runtime.threads import ordered_map
 from lrtools.scores.calibration.duration import fit_by_duration
@@ -68,7 +69,13 @@ def forecast(trials: CalibrationTrials, languages: Sequence[str], seed: int) -> 
     def figures(rows: np.ndarray) -> Figures:
         own, weights = Trials(llrs[rows], labels[rows]), flat_prior_weights(labels[rows])
         draws = resample([own], speakers[rows], seed, base_weights=weights)[0]
-        return {"utterances": len(weights), **own.summary(weights), "intervals": intervals(draws)}
+        probabilities = np.exp(own.log_posteriors)
+        return {
+            "utterances": len(weights),
+            **own.summary(weights),
+            "intervals": intervals(draws),
+            "thresholds": threshold_figures(probabilities, labels[rows], speakers[rows], weights),
+        }
 
     def figures_if_enough(rows: np.ndarray) -> Figures:
         covered = len(set(labels[rows])) >= max(2, _MIN_SHARE_OF_LANGUAGES * len(languages))

@@ -15,7 +15,7 @@ from lrtools.settings.subsystem import (
     SupervectorPoolingSettings,
 )
 from lrtools.settings.ubm import UbmSettings
-from lrtools.stages.ivectors import train_extractor
+from lrtools.stages.ivectors import extractor_memory, train_extractor
 from lrtools.stages.phi import estimate_phi
 from lrtools.stages.pooling import IvectorParts, MomentParts, PoolingParts, SupervectorParts
 from lrtools.stages.statistics import accumulate_stats
@@ -149,7 +149,7 @@ class _IvectorPlan:
 
     def needs(self, sample: Sample) -> PoolingNeeds:
         needs, rank = self.ubm.needs(sample, with_statistics=True), self._dimension(sample)
-        memory = max(needs.memory, 16 * self.ubm.shape(sample)[0] * rank**2)
+        memory = max(needs.memory, extractor_memory(*self.ubm.shape(sample), rank))
         return dataclasses.replace(needs, dimension=rank, memory=memory)
 
 

@@ -60,8 +60,8 @@ if stage 6 "calibration, fusion and models"; then
 fi
 
 if stage 7 "results"; then
-  results=$(lrtools results-table --key "$data/eval/utt2lang" \
-    GUMI-FIX="$exp/gumi_fix/llrs.tsv" GUMI-DEP="$exp/gumi_dep/llrs.tsv" \
+  results=$(lrtools results-table --key "$data/eval/utt2lang" --utt2spk "$data/eval/utt2spk" \
+    --baseline GUMI-FIX GUMI-FIX="$exp/gumi_fix/llrs.tsv" GUMI-DEP="$exp/gumi_dep/llrs.tsv" \
     MAP-SVM="$exp/map_svm/llrs.tsv" fusion="$exp/fusion/llrs.tsv")
   report "Eval set of ${corpus:-the SYNTHETIC demo corpus; this says nothing about real speech}" \
     "$results" "Models for lrtools identify: $(absolute "$exp")/*/final.model"

@@ -85,16 +85,17 @@ fi
 
 table() {
   lrtools results-table --key "$data/eval/utt2lang" --groups "$data/eval/utt2group" \
-    --published "$conf/$1" "${@:2}"
+    --utt2spk "$data/eval/utt2spk" --published "$conf/$1" "${@:2}"
 }
 
 if stage 7 "results"; then
   table1=$(table table1.tsv Baseline="$exp/svm_train_dev/llrs.tsv")
-  table2=$(table table2.tsv Baseline="$exp/svm_train/llrs.tsv" Feat-trans="$exp/transformed/llrs.tsv")
+  table2=$(table table2.tsv --baseline Baseline --det "$exp/det.pdf" \
+    Baseline="$exp/svm_train/llrs.tsv" Feat-trans="$exp/transformed/llrs.tsv")
   kept=$(awk '$NF == 1 { print $1 }' "$exp/transform/history.tsv")
   report "$(<"$data/source.txt") Closed set; the open-set figures include Russian." \
     "Table 1: SVMs trained on Train and Dev" "$table1" "Table 2: SVMs trained on Train" "$table2" \
     "Feat-trans is iteration $kept of the transform, which had the least EER on Dev." \
     "Figure 1: $exp/transform/margin.png" "Figure 2: $exp/transform/dev_eer.png" \
-    "Models for lrtools identify: $exp/*/final.model"
+    "DET curves of Table 2: $exp/det.pdf" "Models for lrtools identify: $exp/*/final.model"
 fi

@@ -74,8 +74,8 @@ fi
 
 if stage 7 "results"; then
   table=$(lrtools results-table --key "$data/eval/utt2lang" --groups "$data/eval/utt2group" \
-    --published "$conf/table1.tsv" GUMI-FIX="$exp/gumi_fix/llrs.tsv" \
-    GUMI-DEP="$exp/gumi_dep/llrs.tsv" fusion="$exp/fusion/llrs.tsv")
-  report "$(<"$data/source.txt") Table 1, closed set" "$table" "Trial lists: $exp/*/trials.txt" \
-    "Models for lrtools identify: $exp/*/final.model"
+    --utt2spk "$data/eval/utt2spk" --published "$conf/table1.tsv" --baseline GUMI-FIX --det "$exp/det.pdf" \
+    GUMI-FIX="$exp/gumi_fix/llrs.tsv" GUMI-DEP="$exp/gumi_dep/llrs.tsv" fusion="$exp/fusion/llrs.tsv")
+  report "$(<"$data/source.txt") Table 1, closed set" "$table" "DET curves: $exp/det.pdf" \
+    "Trial lists: $exp/*/trials.txt" "Models for lrtools identify: $exp/*/final.model"
 fi
