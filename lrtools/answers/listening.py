@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
-from typing import Any
 
 import numpy as np
 
-from lrtools.frames.cepstra import MelStream, frame_sizes, mel_filterbank, telephone_band
+from lrtools.frames.cepstra import MelStream, frame_sizes, telephone_band
 from lrtools.frames.front_end import Analysis, Signal, join_blocks
 from lrtools.frames.vad.detection import SpeechTracker
 from lrtools.frames.vad.energy import speech_spans
+from lrtools.frames.vad.network import band_filterbank
 from lrtools.settings import FRAMES_PER_SECOND
 from lrtools.settings.front_end import Detector
 
@@ -34,7 +34,7 @@ class Listener:
         self.num_frames = 0
         band = telephone_band(rate)
         self._shift = frame_sizes(band)[1]
-        self._mel = MelStream(band, mel_filterbank(band))
+        self._mel = MelStream(band, band_filterbank(rate))
         self._tracker = SpeechTracker(rate, detector)
         self._first_energies: list[np.ndarray] = []  # Saves a short recording a second analysis
         self._spool = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
@@ -117,10 +117,8 @@ class Heard:
 
 @contextmanager
 def listen(
-    blocks: Iterable[np.ndarray], rate: Any, detector: Any, max_speech: float | None = None
+    blocks: Iterable[np.ndarray], rate: int, detector: Detector, max_speech: float | None
 ) -> Iterator[Heard]:
-    if not isinstance(rate, int):  # The form of 0.1.0, until its callers have changed
-        rate, detector, max_speech = rate.settings.sample_rate, "energy", detector
     with closing(Listener(rate, detector)) as listener:
         if max_speech:
             listener.feed_until(blocks, max_speech)

@@ -1,5 +1,6 @@
 import click
 
+from lrtools.commands.audio_options import audio_options
 from lrtools.commands.base import Command
 from lrtools.commands.detector import detector_option
 from lrtools.commands.kinds import OutputTable, TableName
@@ -12,21 +13,23 @@ from lrtools.settings.front_end import Detector, FrontEndSettings
 @click.argument("feats", type=OutputTable("features"))
 @settings_options(
     FrontEndSettings,
-    sdc="N-d-P-k: cepstra, delta spread, frames between blocks, and blocks (0 for none).",
-    dct="N-W-K: in place of SDC, K cosine terms of the course of N cepstra over W frames.",
+    sdc="N-d-P-k: the number of cepstra, the delta spread, the frames between blocks, "
+    "and the number of blocks (0 for none).",
+    dct="N-W-K: in place of SDC, use K cosine terms of the course of N cepstra over W frames.",
     pitch="Add pitch and voicing to the cepstra.",
-    speed_spread="Add the frames of the audio played this much slower and faster, as 0.1.",
+    speed_spread="Add the frames of the audio played slower and faster by this share, such as 0.1.",
     vad="Keep only the speech frames.",
     cmvn="Give each utterance zero mean and unit variance.",
-    rasta="Filter the cepstra along time, against channel effects.",
-    sample_rate="Resample to this many Hz.",
-    frame_length="Milliseconds in a frame; frames are 10 ms apart.",
-    num_mel_bins="Bands in the mel filterbank.",
+    rasta="Filter the cepstra along time, to reduce channel effects.",
+    sample_rate="Resample the audio to this rate in Hz.",
+    frame_length="The length of a frame in milliseconds. Frames are 10 ms apart.",
+    num_mel_bins="The number of bands in the mel filterbank.",
     low_freq="The filterbank's lower edge in Hz.",
-    high_freq="Its upper edge in Hz; if 0 or less, relative to half the sample rate.",
+    high_freq="Its upper edge in Hz. A value of 0 or less counts from half the sample rate.",
 )
 @detector_option
 @channel_option
+@audio_options
 @skip_bad_option
 def command(
     wavs: str,
@@ -34,6 +37,8 @@ def command(
     settings: FrontEndSettings,
     detector: Detector,
     channel: int | None,
+    track: int | None,
+    raw_format: str | None,
     skip_bad: bool,
 ) -> None:
     """Compute cepstra and shifted deltas of the speech in WAVS, and write the table FEATS.
@@ -45,6 +50,9 @@ def command(
     Example:
       compute-sdc data/train ark,scp:feats.ark,feats.scp
     """
-    from lrtools.stages.features import compute_features
+    from lrtools.audio.utterances import listed_utterances
+    from lrtools.stages.extraction import Hearing, Output, extract_table
 
-    compute_features(wavs, feats, settings, detector, channel, skip_bad)
+    utterances = listed_utterances(wavs, channel, track, raw_format)
+    hearing = Hearing(settings.sample_rate, detector, skip_bad)
+    extract_table(wavs, utterances, Output(feats, settings), hearing, "compute-sdc")

@@ -19,6 +19,7 @@ from lrtools.frames.cepstra import (
 )
 from lrtools.frames.deltas import shifted_deltas, trajectories
 from lrtools.frames.vad.detection import find_speech, run_network
+from lrtools.frames.vad.network import band_filterbank
 from lrtools.settings.front_end import Detector, FrontEndSettings
 
 MIN_DEVIATION = 1e-3  # Keeps the rounding noise of a constant column from being blown up
@@ -42,6 +43,10 @@ def analysis_key(settings: FrontEndSettings) -> tuple[float, ...]:
     return settings.sample_rate, settings.frame_length, *bands
 
 
+def is_telephone_band(settings: FrontEndSettings) -> bool:
+    return analysis_key(settings) == analysis_key(telephone_band(settings.sample_rate))
+
+
 @dataclass(frozen=True)
 class Analysis:
     energies: np.ndarray  # frames x mel bands
@@ -60,11 +65,9 @@ class FrontEnd:
 
     @classmethod
     def build(cls, settings: FrontEndSettings) -> "FrontEnd":
+        if is_telephone_band(settings):
+            return cls(settings, band_filterbank(settings.sample_rate))
         return cls(settings, mel_filterbank(settings))
-
-    @classmethod
-    def detector(cls, rate: int) -> "FrontEnd":
-        return cls.build(telephone_band(rate))
 
     def energies(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         """Frames x mel bands."""
@@ -99,8 +102,8 @@ class FrontEnd:
         """Features of a recording. Its samples are kept only if a second analysis needs them."""
         settings, rate = self.settings, self.settings.sample_rate
         needs_network = settings.vad and detector == "trained"
-        fits_network = analysis_key(settings) == analysis_key(telephone_band(rate))
-        if settings.pitch or settings.speed_spread or (needs_network and not fits_network):
+        needs_other_bands = needs_network and not is_telephone_band(settings)
+        if settings.pitch or settings.speed_spread or needs_other_bands:
             return Signal.of(blocks, rate, detector).features(self)
         energies = self.energies(blocks)
         passed = run_network(energies, rate) if needs_network else None
@@ -113,7 +116,7 @@ class Signal:
 
     samples: np.ndarray
     rate: int
-    detector: Detector = "energy"
+    detector: Detector
     passed: np.ndarray | None = None  # The network's verdict on each frame, once it is known
     _energies: dict[tuple[float, ...], np.ndarray] = field(default_factory=dict)
     _analyses: dict[tuple[float, ...], Analysis] = field(default_factory=dict)
@@ -121,7 +124,7 @@ class Signal:
     _at_speed: dict[float, "Signal"] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, blocks: Iterable[np.ndarray], rate: int, detector: Detector = "energy") -> "Signal":
+    def of(cls, blocks: Iterable[np.ndarray], rate: int, detector: Detector) -> "Signal":
         return cls(join_blocks(blocks), rate, detector)
 
     @classmethod
