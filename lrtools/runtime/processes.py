@@ -1,7 +1,7 @@
 """`ordered_map` for many short items, whose work holds the interpreter lock too long for threads.
 
-Forked workers start at once and inherit the function. Forking is safe only in our own commands on
-Linux, with no other thread running and without PyTorch; elsewhere this uses threads.
+Forked workers start at once and inherit the function. They are used only where forking is safe: in
+our own commands, on Linux, while no other thread runs and no GPU is open. Elsewhere, threads serve.
 """
 
 import os
@@ -11,7 +11,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from contextlib import ExitStack
+from itertools import chain, cycle
 from typing import Any
 
 from lrtools.errors import LrtoolsError
@@ -30,14 +31,14 @@ from lrtools.runtime.threads import (
 _SMALLEST_BATCH, _LARGEST_BATCH = 1 << 19, 1 << 21
 _SMALLEST_ITEM = _LARGEST_BATCH // 32  # A small item may have a large result.
 _BYTES_WORTH_FORKING = 1 << 23
-_FILES_A_WORKER, _SPARE_FILES = 4, 32
+_FILES_PER_WORKER, _SPARE_FILES = 4, 32
 _may_fork = False
 _work: Callable[[Any], Any]  # In a worker
 
 
 def allow_forking() -> None:
     global _may_fork
-    _may_fork = hasattr(os, "memfd_create")  # Linux
+    _may_fork = sys.platform == "linux"
 
 
 def _batches(
@@ -55,17 +56,20 @@ def _batches(
         yield batch, filled
 
 
-def _put(tray: int, value: object) -> int:
-    """A tray is a file in memory that all the processes have open; a pipe is far slower."""
-    os.lseek(tray, 0, os.SEEK_SET)
-    with open(tray, "wb", closefd=False) as stream:
+def _store(descriptor: int, value: object) -> int:
+    """Batches and results travel in temporary files that all the processes have open.
+
+    The executor's pipes would nearly double the parent's work, which limits the useful workers.
+    """
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    with open(descriptor, "wb", closefd=False) as stream:
         pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
-    return tray
+    return descriptor
 
 
-def _take(tray: int) -> Any:
-    os.lseek(tray, 0, os.SEEK_SET)
-    with open(tray, "rb", closefd=False) as stream:
+def _load(descriptor: int) -> Any:
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    with open(descriptor, "rb", closefd=False) as stream:
         return pickle.load(stream)
 
 
@@ -87,9 +91,10 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
     threading.Thread(target=die_with_parent, daemon=True).start()
 
 
-def _serve(tray: int) -> int:
+def _serve(descriptor: int) -> int:
     with ledger.kept() as used:
-        return _put(tray, (_work(_take(tray)), used))
+        result = _work(_load(descriptor))
+    return _store(descriptor, (result, used))
 
 
 def _forked_map(
@@ -97,30 +102,31 @@ def _forked_map(
 ) -> Iterator[Result]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import active_children, get_context
+    from tempfile import TemporaryFile
 
-    trays = [os.memfd_create("tray") for _ in range(most_under_way())]
-    filled = (_put(trays[number % len(trays)], item) for number, item in enumerate(items))
-    pool = ProcessPoolExecutor(num_workers, get_context("fork"), _start_worker, (function,))
-    try:
-        with one_blas_thread:
-            for tray in in_order(pool, _serve, filled):
-                result, used = _take(tray)
-                ledger.merge(used)
-                yield result
-    except BrokenExecutor as error:
-        raise LrtoolsError(
-            "a worker was killed, perhaps for memory; lower --num-threads"
-        ) from error
-    finally:
-        for worker in active_children():  # After a failure, nobody wants their results.
-            worker.kill()
-        for tray in trays:
-            os.close(tray)
+    with ExitStack() as stack:
+        files = [stack.enter_context(TemporaryFile()).fileno() for _ in range(most_under_way())]
+        stored = map(_store, cycle(files), items)
+        pool = ProcessPoolExecutor(num_workers, get_context("fork"), _start_worker, (function,))
+        try:
+            with one_blas_thread:
+                for descriptor in in_order(pool, _serve, stored):
+                    result, used = _load(descriptor)
+                    ledger.merge(used)
+                    yield result
+        except BrokenExecutor as error:
+            raise LrtoolsError(
+                "a worker was killed, perhaps for memory; lower --num-threads"
+            ) from error
+        finally:
+            for worker in active_children():  # After a failure, nobody wants their results.
+                worker.kill()
 
 
 def _can_fork() -> bool:
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    has_files = not 0 <= most_files < _FILES_A_WORKER * num_threads() + _SPARE_FILES
+    most_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed_files = _FILES_PER_WORKER * num_threads() + _SPARE_FILES
+    has_files = most_files == resource.RLIM_INFINITY or most_files >= needed_files
     is_alone = threading.active_count() == 1 and "torch" not in sys.modules
     return _may_fork and num_threads() > 1 and is_alone and has_files
 
