@@ -18,6 +18,7 @@ from lrtools.frames.whisper.log_mel import log_mel
 from lrtools.frames.whisper.onnx_graph import _column_scales
 from lrtools.settings.encoder import EncoderSettings
 from lrtools.subsystem.encoder_frames import EncoderFrames, encoder_costs, spoken_samples
+from lrtools.vectors.moments import moments
 
 SPEECH = soxr.resample(demo_speech("deu", 15), 8000, 16000).astype(np.float32)
 LAYERS = EncoderSettings(TINY, layers="2,3")
@@ -103,27 +104,31 @@ def test_padding_in_a_batch_changes_nothing(in_float32):
 def test_a_gpu_gives_the_same_vectors(encoder, in_float32):
     if not sys.modules["torch"].cuda.is_available():
         pytest.skip("needs a GPU")
-    on_gpu = EncoderFrames(PARTS, "cuda").vectors(CLIPS)
-    for theirs, ours in zip(on_gpu, EncoderFrames(PARTS, "cpu:0").vectors(CLIPS), strict=True):
-        assert relative_error(theirs, ours) < 1e-2
+    signals = [signal(clip) for clip in CLIPS[:2]]
+    on_gpu, on_cpu = (EncoderFrames(PARTS, device)(signals) for device in ("cuda", "cpu:0"))
+    for theirs, ours in zip(on_gpu, on_cpu, strict=True):
+        assert relative_error(np.vstack(theirs), np.vstack(ours)) < 1e-2
 
 
-def test_frames_do_not_depend_on_other_signals_and_give_the_vectors(encoder):
+def test_frames_do_not_depend_on_other_signals(encoder):
     signals = [signal(CLIPS[0]), signal(0 * CLIPS[0]), signal(CLIPS[1])]
     together, alone = encoder(signals), encoder(signals[2:])
-    vectors = encoder.vectors([spoken_samples(one) for one in signals])
-    for settings, matrices, (last,), rows in zip(PARTS, together, alone, vectors, strict=True):
+    for settings, matrices, (last,) in zip(PARTS, together, alone, strict=True):
         assert np.array_equal(matrices[2], last) and last.dtype == np.float32
-        assert matrices[1].shape == (0, encoder_costs(settings).dimension) and not rows[1].any()
-        expected = np.append(last.mean(axis=0), last.std(axis=0)) if settings is LAYERS else last[0]
-        assert relative_error(rows[2], expected) < 1e-4
+        assert matrices[1].shape == (0, encoder_costs(settings).dimension)
     assert np.exp(together[2][0]).sum() == pytest.approx(1, abs=1e-5)
 
 
-def test_speech_of_over_30_seconds_is_all_heard(stored):
-    encoder = EncoderFrames([replace(LAYERS, layers="1")])
-    (rows,) = encoder.vectors([SPEECH[:490000], SPEECH[:245000], SPEECH[245000:490000]])
-    assert relative_error(rows[0, :384], rows[1:, :384].mean(axis=0)) < 1e-4
+def test_long_speech_is_all_heard_and_its_moments_need_few_rows(stored):
+    long, first = signal(np.tile(SPEECH, 2)[:560000]), [replace(LAYERS, layers="1")]
+    ((frames,),), ((few,),) = (
+        EncoderFrames(first, moments_only=flag)([long]) for flag in (False, True)
+    )
+    assert (
+        1500 < len(frames) == pytest.approx(len(spoken_samples(long)) / 320, abs=2)
+        and len(few) == 4
+    )
+    assert relative_error(moments(few, True), moments(frames, True)) < 1e-4
 
 
 def test_the_sample_rate_limits_the_band(stored, rng):
@@ -141,7 +146,7 @@ def test_the_sample_rate_limits_the_band(stored, rng):
 def test_only_another_device_needs_pytorch(stored, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, "lrtools.frames.whisper.torch_runner", raising=False)
-    assert EncoderFrames(PARTS).vectors(CLIPS[:1])[0].any()
+    assert EncoderFrames(PARTS)([signal(CLIPS[0])])[0][0].any()
     with pytest.raises(LrtoolsError, match=r'pip install "\.\[neural\]"'):
         EncoderFrames(PARTS, "cuda")
 

@@ -1,13 +1,19 @@
 """What a model file holds: subsystems, and one calibration that fuses their scores."""
 
+import os
+import shlex
+import zipfile
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from lrtools.audio.find import AUDIO_SUFFIXES
+from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath
 from lrtools.formats.model_file import read_model, write_model
 from lrtools.formats.record import Record
+from lrtools.formats.shipped import find_model
 from lrtools.scores.calibration.model import Calibration
 from lrtools.settings.front_end import Detector
 from lrtools.subsystem.trained import Subsystem
@@ -34,6 +40,8 @@ class ModelContents:
     window_seconds: float | None = None  # Longer speech is scored in windows of this length.
     expected: dict[str, Any] = field(default_factory=dict)  # The error that training foresaw
     recordings: TrainingRecordings | None = None
+    language_names: dict[str, str] = field(default_factory=dict)  # To show to people, by label
+    about: dict[str, Any] = field(default_factory=dict)  # Its maker's notes, which `info` prints
 
     def __post_init__(self) -> None:
         classifiers = [one for subsystem in self.subsystems for one in subsystem.classifiers]
@@ -51,9 +59,19 @@ class ModelContents:
     def languages(self) -> tuple[str, ...]:
         return tuple(name for name in self.classes if not (self.has_other and name == OTHER))
 
+    def log_likelihoods(self, scores: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """Utterances x classes, from the scorer's raw scores and the seconds of speech."""
+        return self.calibration.log_likelihoods(scores, seconds)
+
 
 def read_contents(path: AnyPath) -> ModelContents:
-    return read_model(path, KIND, ModelContents).model
+    """A model file, or a ready-made model by its name."""
+    if os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES and not zipfile.is_zipfile(path):
+        raise LrtoolsError(
+            f"{path} is audio, where a model belongs; name a model first, such as the ready-made "
+            f"one: lrtools identify world {shlex.quote(os.fspath(path))}"
+        )
+    return read_model(find_model(path), KIND, ModelContents).model
 
 
 def write_contents(path: AnyPath, model: ModelContents, record: Record) -> None:

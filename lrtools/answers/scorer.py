@@ -74,7 +74,7 @@ class Scorer:
         if not weights.any():
             return self._no_speech()
         mean = np.average(windows.scores, axis=0, weights=weights)
-        calibrated = self.model.calibration.log_likelihoods(mean[None], np.array([seconds]))
+        calibrated = self.model.log_likelihoods(mean[None], np.array([seconds]))
         return Evidence(calibrated[0], seconds)
 
     def _no_speech(self) -> Evidence:

@@ -56,8 +56,10 @@ def command(
     Example:
       lrtools extract-embeddings --encoder openai/whisper-tiny data/dev embeddings.scp
     """
-    from lrtools.stages.embeddings import extract_embeddings
+    from lrtools.stages.extraction import Hearing, extract_embeddings
+    from lrtools.subsystem.frames import Placement
 
     named = {"encoder": vectors, "decoder": decoder_states, "detection": detection}
     tables = {part: table for part, table in named.items() if table}
-    extract_embeddings(wavs, tables, settings, detector, device, channel, skip_bad)
+    hearing = Hearing(settings.sample_rate, detector, skip_bad, Placement(device))
+    extract_embeddings(wavs, tables, settings, hearing, channel)

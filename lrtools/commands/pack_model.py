@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import click
 
@@ -9,7 +10,19 @@ from lrtools.commands.kinds import InputPath, OutputFile
 @click.command("pack-model", cls=Command)
 @click.argument("parts", type=InputPath, nargs=-1, required=True)
 @click.argument("model", type=OutputFile("model"))
-def command(parts: tuple[str, ...], model: str) -> None:
+@click.option(
+    "--window-seconds",
+    type=click.FloatRange(1, 300),
+    metavar="S",
+    help="Score longer speech in windows of about this length, and average their scores. "
+    "By default an utterance is scored whole.",
+)
+@click.option(
+    "--half-precision", is_flag=True, help="Store the classifiers' weights in 16 bits, not 32."
+)
+def command(
+    parts: tuple[str, ...], model: str, window_seconds: float | None, half_precision: bool
+) -> None:
     """Join the files of a trained system into one MODEL, which identify and evaluate can use.
 
     PARTS are the classifiers, one calibration, and the UBMs, Φ and i-vector extractors that the
@@ -23,9 +36,11 @@ def command(parts: tuple[str, ...], model: str) -> None:
     """
     from lrtools.answers.model import write_contents
     from lrtools.formats.record import Record
-    from lrtools.stages.model import pack_model
+    from lrtools.stages.model import in_half_precision, pack_model
 
-    contents = pack_model(parts)
+    contents = replace(pack_model(parts), window_seconds=window_seconds)
+    if half_precision:
+        contents = in_half_precision(contents)
     write_contents(model, contents, Record("pack-model"))
     counts = len(contents.languages), len(contents.subsystems)
     logging.getLogger(__name__).info("%d languages, %d subsystem(s)", *counts)

@@ -10,16 +10,17 @@ from lrtools.answers.scorer import Scorer
 from lrtools.audio.utterances import without_failures
 from lrtools.corpora.clip import Clip, with_unique_keys
 from lrtools.corpora.digests import recording_digests
+from lrtools.corpora.flaws import warn_of_leaks
 from lrtools.corpora.layouts import read_corpus
 from lrtools.corpora.pieces import nominal_duration
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.evaluation.of_scores import check_languages
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
-from lrtools.metrics.summary import Outcome
+from lrtools.metrics.outcome import Outcome
 from lrtools.scores.calibration.llr import detection_llrs
 from lrtools.settings.front_end import Detector
-from lrtools.stages.data.prepare import measure_clips, warn_of_leaks
+from lrtools.stages.data.prepare import measure_clips
 from lrtools.subsystem.batches import map_in_two_steps
 from lrtools.subsystem.frames import Placement
 from lrtools.utterance import Utterance
@@ -106,6 +107,7 @@ def run_model(
         speakers=np.array([clip.speaker or clip.session or clip.path for clip in clips], object),
         trained_on=_trained_on(model, clips),
         paths=np.array([_place(clip.utterance) for clip in clips], object),
+        audio=np.array([clip.utterance for clip in clips], object),
         open_set_llrs=detection_llrs(closed, other) if model.has_other else None,
     )
 

@@ -37,11 +37,16 @@ class _Config(msgspec.Struct):
     encoder_attention_heads: int
     encoder_ffn_dim: int
     decoder_layers: int = 0
-    decoder_attention_heads: int = 0
+    decoder_attention_heads: int = 1
     decoder_ffn_dim: int = 0
     decoder_start_token_id: int = 0
     vocab_size: int = 0
     max_target_positions: int = 0
+
+    def __post_init__(self) -> None:
+        heads = self.encoder_attention_heads, self.decoder_attention_heads
+        if any(count < 1 or self.d_model % count for count in heads):
+            raise ValueError("the attention heads do not divide d_model")
 
 
 class _GenerationConfig(msgspec.Struct):

@@ -1,6 +1,7 @@
 """Fetching a Whisper model from Hugging Face, through that site's own client and cache."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +36,7 @@ class OfflineError(LrtoolsError):
     """A model is not on this machine, and Hugging Face cannot be reached."""
 
 
-def _explain(name: str, revision: str | None, error: Exception) -> LrtoolsError:
+def _explain(name: str, revision: str | None, error: BaseException) -> LrtoolsError:
     from huggingface_hub import errors
 
     status = getattr(getattr(error, "response", None), "status_code", None)
@@ -67,17 +68,22 @@ def _explain(name: str, revision: str | None, error: Exception) -> LrtoolsError:
 
 def _fetch(name: str, file: str, revision: str | None) -> Path | None:
     """The file in the client's cache, or None if the model has no such file."""
-    from huggingface_hub import errors, hf_hub_download
+    import huggingface_hub as client
+    from huggingface_hub import errors
 
     try:
-        return Path(hf_hub_download(name, file, revision=revision))
+        if client.try_to_load_from_cache(name, file, revision=revision) is None:
+            # With no network this fails at once, where a download would try for half a minute.
+            with suppress(errors.EntryNotFoundError):
+                client.get_hf_file_metadata(client.hf_hub_url(name, file, revision=revision))
+        return Path(client.hf_hub_download(name, file, revision=revision))
+    except errors.LocalEntryNotFoundError as error:
+        # The cause may be a refusal by the site, and not the lack of a network.
+        raise _explain(name, revision, error.__cause__ or error) from error
+    except errors.EntryNotFoundError:
+        return None
     except Exception as error:  # The client raises its HTTP library's errors too.
-        unreachable = isinstance(error, errors.LocalEntryNotFoundError)
-        if isinstance(error, errors.EntryNotFoundError) and not unreachable:
-            return None
-        # The client wraps some of the site's refusals as if the site were unreachable.
-        refusal = error.__cause__ if hasattr(error.__cause__, "response") else error
-        raise _explain(name, revision, refusal) from error  # type: ignore[arg-type]
+        raise _explain(name, revision, error) from error
 
 
 def _announce(name: str) -> None:

@@ -81,7 +81,8 @@ def unpack_model(data: bytes, name: AnyPath, kind: str | None, model_type: Any) 
             array = np.lib.format.read_array(stream, allow_pickle=False)
         if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
             raise ValueError(f"{member} does not hold finite numbers")
-        return array
+        # Half precision is only for storage: products in it are slow.
+        return array.astype(np.float32) if array.dtype == np.float16 else array
 
     def as_array(_: type, value: str | np.ndarray) -> np.ndarray:
         return load_array(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""The `conf/` and `recipes/` folders that come with lrtools, and the presets among them."""
+"""The presets, recipes and ready-made models that come with lrtools."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from lrtools.errors import LrtoolsError
-from lrtools.formats.files import open_output
+from lrtools.formats.files import AnyPath, open_output
 from lrtools.formats.lists import read_text
 from lrtools.settings.preset import Preset
 
@@ -16,6 +16,7 @@ _PACKAGE = Path(__file__).parent.parent
 _IN_A_WHEEL = _PACKAGE / "share"
 ROOT = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else _PACKAGE.parent
 DEFAULT_PRESET = "fast"
+READY_MADE = ("world", "world-fast")
 _MADE_BY_A_RUN = {"data", "exp", "__pycache__"}
 
 
@@ -25,6 +26,13 @@ def preset_names() -> list[str]:
 
 def recipe_names() -> list[str]:
     return sorted(path.parent.name for path in (ROOT / "recipes").glob("*/run.sh"))
+
+
+def find_model(name: AnyPath) -> AnyPath:
+    """The file of a ready-made model, unless the user has a file of that name."""
+    if name in READY_MADE and not os.path.isfile(name):
+        return _PACKAGE / "models" / f"{name}.model"
+    return name
 
 
 def read_preset(name: str) -> Preset:

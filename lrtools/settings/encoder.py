@@ -10,9 +10,10 @@ from lrtools.settings import Settings
 class EncoderSettings(Settings, frozen=True, tag="encoder", tag_field="kind"):
     """One output of a Whisper model.
 
-    `part` is "encoder" for the frames of `layers`, side by side; "decoder" for one row, the states
-    of the decoder's first step; or "detection" for one row, Whisper's own log-probabilities of its
-    languages. Audio at a higher rate than `sample_rate` is first limited to that rate.
+    `part` is "encoder" for the frames of `layers`, side by side; "decoder" for the states of the
+    decoder's first step; or "detection" for Whisper's own log-probabilities of its languages. The
+    last two give one row per window of up to 30 s. Audio at a higher rate than `sample_rate` is
+    first limited to that rate.
     """
 
     encoder: str = "openai/whisper-base"  # A name on Hugging Face, or a folder

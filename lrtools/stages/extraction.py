@@ -1,7 +1,7 @@
 """Audio to tables of frames or of vectors. Any number of tables is made in one pass."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from lrtools.audio.utterances import map_utterances, without_failures
+from lrtools.audio.utterances import listed_utterances, map_utterances, without_failures
 from lrtools.formats.data_dir import is_shard, read_utterances
 from lrtools.formats.lists import write_lists
 from lrtools.formats.record import Record
@@ -18,10 +18,12 @@ from lrtools.formats.table_writer import table_writer
 from lrtools.frames.front_end import Signal
 from lrtools.runtime.threads import ordered_map
 from lrtools.settings import FRAMES_PER_SECOND
+from lrtools.settings.encoder import EncoderSettings
 from lrtools.settings.front_end import Detector, FrontEndSettings
+from lrtools.settings.pooling import MomentSettings
 from lrtools.settings.subsystem import FramesSettings
 from lrtools.stages.copies import Copies
-from lrtools.stages.pooling import PoolingParts, pool_or_zeros
+from lrtools.stages.pooling import MomentParts, PoolingParts, pool_or_zeros
 from lrtools.subsystem.batches import in_signal_batches, map_in_two_steps
 from lrtools.subsystem.frames import CepstralSource, FrameMaker, Placement, frame_source
 from lrtools.utterance import Utterance
@@ -53,15 +55,19 @@ class _Entry(NamedTuple):
 
 
 @lru_cache(maxsize=1)
-def _frame_maker(settings: tuple[FramesSettings, ...], placement: Placement) -> FrameMaker:
+def _frame_maker(
+    settings: tuple[FramesSettings, ...], placement: Placement, moments_only: bool
+) -> FrameMaker:
     """Kept between calls, so that a job of many shards loads its encoder once."""
-    return FrameMaker([frame_source(one) for one in settings], placement)
+    return FrameMaker([frame_source(one) for one in settings], placement, moments_only)
 
 
 class _Extractor:
     def __init__(self, outputs: Sequence[Output], hearing: Hearing, copies: Copies) -> None:
         self.outputs, self.hearing, self.copies = outputs, hearing, copies
-        self.frames = _frame_maker(tuple(output.frames for output in outputs), hearing.placement)
+        settings = tuple(output.frames for output in outputs)
+        moments_only = all(isinstance(output.pooling, MomentParts) for output in outputs)
+        self.frames = _frame_maker(settings, hearing.placement, moments_only)
         self.sources = [frame_source(output.frames) for output in outputs]
         self.poolings = [output.pooling.read() if output.pooling else None for output in outputs]
         self._widths = [source.costs().dimension for source in self.sources]
@@ -132,17 +138,39 @@ def extract(
     return speech_seconds
 
 
-def extract_table(
-    wavs: str, utterances: Sequence[Utterance], output: Output, hearing: Hearing, made_by: str
+def extract_tables(
+    wavs: str,
+    utterances: Sequence[Utterance],
+    outputs: Sequence[Output],
+    hearing: Hearing,
+    made_by: str,
 ) -> None:
-    """One table for the `utterances` of the data directory or wav.scp `wavs`, with a summary."""
-    speech_seconds = extract(utterances, [output], hearing, made_by, is_shard(wavs))
+    """Tables for the `utterances` of the data directory or wav.scp `wavs`, with a summary."""
+    speech_seconds = extract(utterances, outputs, hearing, made_by, is_shard(wavs))
     silent = [key for key, seconds in speech_seconds.items() if not seconds]
     for key in silent:
-        entry = "vector is zero" if output.pooling else "matrix is empty"
+        entry = "vector is zero" if outputs[0].pooling else "matrix is empty"
         log.warning("%s has no speech, so its %s", key, entry)
     counts = len(speech_seconds), len(silent), sum(speech_seconds.values()) / 60
     log.info("%d utterances (%d with no speech), %.1f minutes of speech", *counts)
+
+
+def extract_embeddings(
+    wavs: str,
+    tables: Mapping[str, str],
+    settings: EncoderSettings,
+    hearing: Hearing,
+    channel: int | None,
+) -> None:
+    """`tables` says where to write the vectors of each part of the encoder that is wanted."""
+    from lrtools.subsystem.encoder_frames import pin_encoder
+
+    utterances, pinned, outputs = listed_utterances(wavs, channel), pin_encoder(settings), []
+    for part, table in tables.items():
+        own = pin_encoder(msgspec.structs.replace(pinned, part=part))
+        outputs.append(Output(table, own, MomentParts(MomentSettings(deviation=part == "encoder"))))
+    log.info("layers %s of %s", pinned.layers, pinned.encoder)
+    extract_tables(wavs, utterances, outputs, hearing, "extract-embeddings")
 
 
 def extract_shard(

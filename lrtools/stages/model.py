@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from lrtools.answers.model import ModelContents
 from lrtools.errors import LrtoolsError
@@ -32,6 +34,7 @@ _INGREDIENTS = {
     phi.KIND: ("phi", "Φ"),
     ivectors.KIND: ("ivector", "i-vector extractor"),
 }
+_HALF_RANGE = 1e-4, 6e4  # Of the largest weight; below this, float16 loses digits.
 
 
 def _lineage_of(path: str) -> Lineage:
@@ -91,9 +94,9 @@ def _pooling(name: str, lineage: Lineage, parts: _Parts) -> PoolingParts:
     if "ubm" not in lineage:
         if "moments" not in lineage and "encoder" not in lineage:
             raise _unrecorded(name)
-        # `extract-embeddings` records no pooling: it adds the deviation where there are frames.
-        usual = {"deviation": lineage.get("encoder", {}).get("part", "encoder") == "encoder"}
-        return MomentParts(msgspec.convert(lineage.get("moments", usual), MomentSettings))
+        # Version 0.1.0 recorded no pooling for embeddings, and always took the deviation.
+        recorded = lineage.get("moments", {"deviation": True})
+        return MomentParts(msgspec.convert(recorded, MomentSettings))
     ubm = parts.find("ubm", lineage, name)
     if "ivector" in lineage:
         return IvectorParts(ubm, parts.find(ivectors.KIND, lineage, name))
@@ -180,3 +183,20 @@ def pack_model(paths: Sequence[str]) -> ModelContents:
     sample_rate = max(one.frames.settings.sample_rate for one in subsystems)
     detector = stored[0].lineage.get("detector", "trained")
     return ModelContents(subsystems, calibration.model, sample_rate, detector)
+
+
+def in_half_precision(model: ModelContents) -> ModelContents:
+    """The model with its classifiers' weights as float16, where that type can hold them."""
+
+    def halved(classifier: LinearClassifier) -> LinearClassifier:
+        if not _HALF_RANGE[0] < np.abs(classifier.weights).max() < _HALF_RANGE[1]:
+            return classifier
+        return replace(classifier, weights=classifier.weights.astype(np.float16))
+
+    subsystems = [
+        msgspec.structs.replace(one, classifiers=tuple(map(halved, one.classifiers)))
+        if isinstance(one, PooledSubsystem)
+        else one
+        for one in model.subsystems
+    ]
+    return replace(model, subsystems=tuple(subsystems))

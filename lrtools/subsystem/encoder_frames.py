@@ -1,8 +1,10 @@
 """Frames from a pretrained encoder: its layers, its decoder's states, or its own detection."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,6 +20,7 @@ from lrtools.frames.whisper.network import DECODER_STATES, LANGUAGE_LOGITS, Outp
 from lrtools.runtime.threads import ordered_map
 from lrtools.settings import FRAMES_PER_SECOND
 from lrtools.settings.encoder import EncoderSettings
+from lrtools.vectors.moments import with_same_moments
 
 MARGIN_FRAMES = 15  # Short pauses stay: the encoder was trained on natural speech.
 LEVEL = 0.05  # The encoder is not blind to the level, so every utterance gets this RMS.
@@ -30,9 +33,17 @@ _RUNTIME_BYTES = 1.5e8
 @dataclass(frozen=True)
 class EncoderCosts:
     dimension: int  # Of a frame
-    frames_per_second: float  # 0 where an utterance gives one row, whatever its length
+    frames_per_second: float  # 0 where a window gives one row, whatever its length
     resident_bytes: float  # Once for all the outputs of one encoder, as is `cpu_seconds`
     cpu_seconds: float  # Per second of audio
+
+
+class _Window(NamedTuple):
+    """At most 30 s of an utterance. The windows of one utterance are of equal length."""
+
+    owner: int  # The utterance's number
+    samples: np.ndarray
+    is_whole: bool
 
 
 def _with_layers(settings: EncoderSettings, architecture: Architecture) -> EncoderSettings:
@@ -104,16 +115,8 @@ def _output_names(settings: EncoderSettings) -> list[str]:
 
 
 def _rows(settings: EncoderSettings, outputs: Outputs) -> np.ndarray:
-    return np.hstack([outputs[name] for name in _output_names(settings)])
-
-
-def _sums_or_rows(settings: EncoderSettings, outputs: Outputs) -> np.ndarray:
-    """Each unit's count, sum and sum of squares over the frames; the decoder's row as it is."""
-    rows = _rows(settings, outputs)
-    if settings.part != "encoder":
-        return rows
-    counts = np.full(rows.shape[1], len(rows))
-    return np.stack([counts, rows.sum(axis=0), np.einsum("td,td->d", rows, rows)])
+    rows = np.hstack([outputs[name] for name in _output_names(settings)])
+    return rows - np.logaddexp.reduce(rows[0]) if settings.part == "detection" else rows
 
 
 def _batches(lengths: Sequence[int], limit: int) -> Iterator[list[int]]:
@@ -131,11 +134,16 @@ def _batches(lengths: Sequence[int], limit: int) -> Iterator[list[int]]:
 class EncoderFrames:
     """Several outputs of one encoder, from one pass. It is safe to use from several threads.
 
-    `folder` is where to read the weights, if not where the settings say.
+    `folder` is where to read the weights, if not where the settings say. With `moments_only`, the
+    frames of long speech are replaced by a few with the same mean and deviation, to save memory.
     """
 
     def __init__(
-        self, settings: Sequence[EncoderSettings], device: str = "cpu", folder: str | None = None
+        self,
+        settings: Sequence[EncoderSettings],
+        device: str = "cpu",
+        folder: str | None = None,
+        moments_only: bool = False,
     ) -> None:
         if len({(one.encoder, one.revision, one.digest) for one in settings}) != 1:
             raise ValueError("the settings must all name one encoder")
@@ -148,70 +156,52 @@ class EncoderFrames:
         else:
             depth = max(one.layer_numbers[-1] for one in self.settings)
         self._runner = stored.runner(depth, decode, device)
+        self._moments_only = moments_only
 
     def __call__(self, signals: Sequence[Signal]) -> list[list[np.ndarray]]:
         """For each of the settings, a float32 matrix per signal. It has no rows for no speech."""
         frames = {}
         for rate in {one.sample_rate for one in self.settings}:
             wanted = [one for one in self.settings if one.sample_rate == rate]
-            utterances = [spoken_samples(signal, rate) for signal in signals]
-            results = self._run(utterances, wanted, _rows)
-            for one in wanted:
-                frames[one] = [self._join(one, windows) for windows in results[one]]
+            frames |= self._run([spoken_samples(signal, rate) for signal in signals], wanted)
         return [frames[one] for one in self.settings]
 
-    def vectors(self, utterances: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """For each of the settings, a row per result of `spoken_samples`; zeros for no speech.
-
-        A row is the mean and deviation of the frames, or the one row of the decoder's parts.
-        Frames are summed window by window, so that hours of speech need little memory.
-        """
-        results = self._run(utterances, self.settings, _sums_or_rows)
-        return [
-            np.array([self._vector(one, windows) for windows in results[one]], np.float32)
-            for one in self.settings
-        ]
-
     def _run(
-        self,
-        utterances: Sequence[np.ndarray],
-        wanted: Sequence[EncoderSettings],
-        keep: Callable[[EncoderSettings, Outputs], np.ndarray],
-    ) -> dict[EncoderSettings, list[list[np.ndarray]]]:
-        """What `keep` takes from each window, by settings and utterance."""
+        self, utterances: Sequence[np.ndarray], wanted: Sequence[EncoderSettings]
+    ) -> dict[EncoderSettings, list[np.ndarray]]:
         longest = self.architecture.max_frames * _SAMPLES_PER_FRAME
-        windows: list[np.ndarray] = []
-        places = []
-        for samples in utterances:
-            count = math.ceil(len(samples) / longest)
-            places.append(range(len(windows), len(windows) + count))
-            windows += np.array_split(samples, count) if count else []
-        names = sorted({name for one in wanted for name in _output_names(one)})
-
-        def of_batch(batch: list[int]) -> list[dict[EncoderSettings, np.ndarray]]:
-            spectrograms = [log_mel(windows[i], self.architecture.num_bands) for i in batch]
-            results = self._runner.run(spectrograms, names)
-            return [{one: keep(one, outputs) for one in wanted} for outputs in results]
-
-        lengths = [len(window) // HOP for window in windows]
+        windows = [
+            _Window(owner, part, is_whole=len(part) == len(samples))
+            for owner, samples in enumerate(utterances)
+            if len(samples)
+            for part in np.array_split(samples, math.ceil(len(samples) / longest))
+        ]
+        lengths = [len(window.samples) // HOP for window in windows]
         batches = list(_batches(lengths, self._runner.frames_per_batch))
-        kept: dict[int, dict[EncoderSettings, np.ndarray]] = {}
-        for batch, results in zip(batches, ordered_map(of_batch, batches), strict=True):
-            kept.update(zip(batch, results, strict=True))
-        return {one: [[kept[index][one] for index in place] for place in places] for one in wanted}
+        results = ordered_map(
+            lambda batch: self._run_batch([windows[index] for index in batch], wanted), batches
+        )
+        by_window = dict(zip(chain(*batches), chain.from_iterable(results), strict=True))
 
-    def _join(self, settings: EncoderSettings, windows: list[np.ndarray]) -> np.ndarray:
-        if not windows:
-            return np.zeros((0, _dimension(settings, self.architecture)), np.float32)
-        rows = np.concatenate(windows)
-        if settings.part == "encoder":
-            return rows
-        mean = rows.mean(axis=0, keepdims=True)
-        return mean - np.logaddexp.reduce(mean[0]) if settings.part == "detection" else mean
+        frames = {}
+        for column, settings in enumerate(wanted):
+            empty = np.zeros((0, _dimension(settings, self.architecture)), np.float32)
+            parts = [[empty] for _ in utterances]
+            for index, window in enumerate(windows):
+                parts[window.owner].append(by_window[index][column])
+            frames[settings] = [np.concatenate(own) for own in parts]
+        return frames
 
-    def _vector(self, settings: EncoderSettings, windows: list[np.ndarray]) -> np.ndarray:
-        if settings.part != "encoder":
-            return self._join(settings, windows).sum(axis=0)
-        count, first, second = sum(windows, np.zeros((3, _dimension(settings, self.architecture))))
-        mean, mean_square = first / np.maximum(count, 1), second / np.maximum(count, 1)
-        return np.append(mean, np.sqrt(np.maximum(mean_square - mean**2, 0)))
+    def _run_batch(
+        self, windows: Sequence[_Window], wanted: Sequence[EncoderSettings]
+    ) -> list[list[np.ndarray]]:
+        """For each window, its rows for each of the settings."""
+        spectrograms = [log_mel(one.samples, self.architecture.num_bands) for one in windows]
+        names = sorted({name for one in wanted for name in _output_names(one)})
+        results = []
+        for window, outputs in zip(windows, self._runner.run(spectrograms, names), strict=True):
+            rows = [_rows(one, outputs) for one in wanted]
+            if self._moments_only and not window.is_whole:
+                rows = [with_same_moments(own) for own in rows]
+            results.append(rows)
+        return results

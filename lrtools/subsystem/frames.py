@@ -55,7 +55,9 @@ class CepstralSource(msgspec.Struct, frozen=True, tag="cepstra", tag_field="kind
         return FrameCosts(self.settings.dimension, per_second, 0, num_speeds * _FRONT_END_SECONDS)
 
     @staticmethod
-    def extractor(sources: Sequence["CepstralSource"], _: Placement) -> Extractor:
+    def extractor(
+        sources: Sequence["CepstralSource"], placement: Placement, moments_only: bool
+    ) -> Extractor:
         return lambda signals: [
             [signal.features(source.front_end) for signal in signals] for source in sources
         ]
@@ -69,7 +71,8 @@ class EncoderSource(msgspec.Struct, frozen=True, tag="encoder", tag_field="kind"
         return self.settings.encoder, self.settings.revision, self.settings.digest
 
     def lineage(self) -> Lineage:
-        return {"encoder": msgspec.to_builtins(self.settings)}
+        fields = msgspec.to_builtins(self.settings)
+        return {"encoder": {name: value for name, value in fields.items() if value is not None}}
 
     def costs(self) -> FrameCosts:
         from lrtools.subsystem.encoder_frames import encoder_costs
@@ -80,11 +83,13 @@ class EncoderSource(msgspec.Struct, frozen=True, tag="encoder", tag_field="kind"
         )
 
     @staticmethod
-    def extractor(sources: Sequence["EncoderSource"], placement: Placement) -> Extractor:
+    def extractor(
+        sources: Sequence["EncoderSource"], placement: Placement, moments_only: bool
+    ) -> Extractor:
         from lrtools.subsystem.encoder_frames import EncoderFrames
 
         settings = [source.settings for source in sources]
-        return EncoderFrames(settings, placement.device, placement.folder)
+        return EncoderFrames(settings, placement.device, placement.folder, moments_only)
 
 
 FrameSource = CepstralSource | EncoderSource
@@ -106,16 +111,22 @@ def source_of(lineage: Lineage) -> FrameSource | None:
 
 
 class FrameMaker:
-    """Makes the frames of several sources, and does once the work that they share."""
+    """Makes the frames of several sources, and does once the work that they share.
 
-    def __init__(self, sources: Sequence[FrameSource], placement: Placement) -> None:
+    `moments_only` says that nothing but the frames' mean and deviation will be used.
+    """
+
+    def __init__(
+        self, sources: Sequence[FrameSource], placement: Placement, moments_only: bool = False
+    ) -> None:
         groups: dict[object, dict] = defaultdict(dict)
         for source in sources:
             groups[source.shared_work][source.settings] = source
         self._extractors = []
         for group in groups.values():
             members = list(group.values())
-            self._extractors.append((list(group), members[0].extractor(members, placement)))
+            extractor = members[0].extractor(members, placement, moments_only)
+            self._extractors.append((list(group), extractor))
         # On a processor, an encoder takes one utterance at a time anyway.
         self.gains_from_batches = placement.device != "cpu"
 

@@ -13,6 +13,7 @@ import numpy as np
 from lrtools.answers.model import KIND, ModelContents, TrainingRecordings, write_contents
 from lrtools.audio.augment import parse_changes
 from lrtools.corpora.digests import find_copies, recording_digests
+from lrtools.corpora.flaws import warn_of_shortcuts
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import claim_outputs
 from lrtools.formats.record import Record
@@ -113,6 +114,7 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
     if not options.cmd:
         require_memory(needs.memory(num_workers=1), f"{len(pieces)} pieces (see --max-hours)")
     identical_files = find_copies([piece.clip for piece in pieces])
+    warn_of_shortcuts(clips, identical_files)
 
     subsystems = bandwidth.for_training(planned, pieces)
     rate = max(one.source.settings.sample_rate for one in subsystems)
