@@ -64,13 +64,18 @@ class ModelContents:
         return self.calibration.log_likelihoods(scores, seconds)
 
 
-def read_contents(path: AnyPath) -> ModelContents:
-    """A model file, or a ready-made model by its name."""
+def refuse_audio(path: AnyPath) -> None:
+    """A newcomer with one file may not know that a model comes first."""
     if os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES and not zipfile.is_zipfile(path):
         raise LrtoolsError(
             f"{path} is audio, where a model belongs; name a model first, such as the ready-made "
             f"one: lrtools identify world {shlex.quote(os.fspath(path))}"
         )
+
+
+def read_contents(path: AnyPath) -> ModelContents:
+    """A model file, or a ready-made model by its name."""
+    refuse_audio(path)
     return read_model(find_model(path), KIND, ModelContents).model
 
 
