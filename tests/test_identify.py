@@ -1,35 +1,26 @@
 import io
 import json
+import os
+import re
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
-import soundfile
 import soxr
 from helpers import demo_speech
+from identify_helpers import FRENCH, GERMAN, log_odds, wav_bytes
 from pytest import approx
 
 import lrtools
 
-GERMAN = demo_speech("deu")
 TIME = np.arange(40 * 8000) / 8000
 
 
 @pytest.fixture(scope="module")
 def loaded(model):
     return lrtools.load_model(model)
-
-
-def wav_bytes(samples, rate=8000, **options):
-    buffer = io.BytesIO()
-    soundfile.write(buffer, samples, rate, **{"format": "WAV"} | options)
-    return buffer.getvalue()
-
-
-def log_odds(answer):
-    logs = np.log([value for _, value in sorted(answer.probabilities.items())])
-    return logs - logs.mean()
 
 
 @pytest.mark.parametrize(
@@ -81,12 +72,11 @@ def test_more_speech_gives_more_confidence(loaded):
 
 
 def test_channel_and_offset_choose_the_audio(loaded):
-    french = demo_speech("fra", 6)[: len(GERMAN)]
-    both = (np.stack([GERMAN, french], axis=1) * 32767).astype(np.int16)
+    both = (np.stack([GERMAN, FRENCH], axis=1) * 32767).astype(np.int16)
     assert [loaded.identify(both, 8000, channel=n).language for n in (0, 1)] == ["deu", "fra"]
     assert (
         loaded.identify(
-            np.concatenate([GERMAN, GERMAN, french]), 8000, offset=len(GERMAN) / 4000
+            np.concatenate([GERMAN, GERMAN, FRENCH]), 8000, offset=len(GERMAN) / 4000
         ).language
         == "fra"
     )
@@ -103,6 +93,9 @@ def test_a_bad_file_is_reported_in_its_place(cli, model, tmp_path):
         "d.txt": b"",
     }.items():
         (tmp_path / "in" / name).write_bytes(data)
+    (tmp_path / "in/e.wav").symlink_to("nowhere")
+    (tmp_path / "in/f.wav").symlink_to("f.wav")
+    (tmp_path / os.fsdecode(b"in/g\xe9.wav")).write_bytes(wav_bytes(GERMAN))
     result = cli(
         "identify --json",
         model,
@@ -116,9 +109,10 @@ def test_a_bad_file_is_reported_in_its_place(cli, model, tmp_path):
     answers = [json.loads(line) for line in result.stdout.splitlines()]
     assert [(a["path"], a["language"], a["status"]) for a in answers] == [
         ("in/a.wav", "deu", "ok"), ("in/b.wav", None, "error"), ("in/c.wav", None, "no speech"),
+        ("in/e.wav", None, "error"), ("in/f.wav", None, "error"), ("in/g\\udce9.wav", "deu", "ok"),
         ("absent.wav", None, "error"), ("-", "deu", "ok"),
     ]  # fmt: skip
-    assert len(answers[0]["probabilities"]) == 6 and b"2 of 5 files" in result.stderr
+    assert len(answers[0]["probabilities"]) == 6 and b"4 of 8 files" in result.stderr
 
 
 def test_a_name_is_no_formula_and_no_new_row(cli, model, tmp_path):
@@ -128,31 +122,6 @@ def test_a_name_is_no_formula_and_no_new_row(cli, model, tmp_path):
         for line in cli("identify --format tsv --top 1", model, "=1+1\t\n.wav").stdout.splitlines()
     )
     assert len(header) == len(row) and row[:2] == ["'=1+1\\t\\n.wav", "deu"]
-
-
-def test_max_speech_answers_before_a_live_stream_ends(model):
-    endless = bytearray(wav_bytes(GERMAN))
-    endless[4:8] = endless[40:44] = b"\xff" * 4
-    command = ["lrtools", "identify", "--json", "--max-speech", "3", "--offset", "0.2", model, "-"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    ) as process:
-        process.stdin.write(endless[:80000])
-        assert process.wait(60) == 0
-        answer = json.load(process.stdout)
-    assert (answer["language"], answer["speech_seconds"]) == ("deu", 3)
-
-
-def test_a_live_stream_that_ends_before_its_stated_length_is_reported(cli, model):
-    whole = wav_bytes(GERMAN)
-    unstated = whole[:40] + bytes(4) + whole[44:]
-    for data, status, answer in [
-        (whole, 0, b"deu"),
-        (unstated, 0, b"deu"),
-        (whole[:-9000], 1, b"cut"),
-    ]:
-        result = cli("identify --max-speech 99", model, "-", input=data, text=False, status=status)
-        assert answer in result.stdout
 
 
 def test_segments_say_which_language_is_spoken_when(cli, model, tmp_path):
@@ -169,6 +138,38 @@ def test_segments_say_which_language_is_spoken_when(cli, model, tmp_path):
     )
     first = cli("identify --format rttm", model, "my talk.wav").stdout.splitlines()[0].split()
     assert len(first) == 10 and (first[1], first[7]) == ("my_talk", "deu")
+
+
+def test_subtitles_textgrids_and_totals_hold_the_same_segments(cli, loaded, model, tmp_path):
+    left = np.concatenate([np.zeros(62 * 8000), GERMAN, demo_speech("spa", 6), np.zeros(8000)])
+    both = np.stack([left, np.append(FRENCH, np.zeros(len(left) - len(FRENCH)))], axis=1)
+    (tmp_path / "call.wav").write_bytes(wav_bytes(both))
+    sides = [loaded.segments(tmp_path / "call.wav", channel=channel) for channel in (0, 1)]
+    assert [[segment.language for segment in side] for side in sides] == [["deu", "spa"], ["fra"]]
+
+    def printed(form):
+        return cli("identify --each-channel --format", form, model, "call.wav").stdout
+
+    subtitles = printed("vtt")
+    with av.open(io.BytesIO(subtitles.encode()), format="webvtt") as container:
+        cues = [(p.pts / 1000, (p.pts + p.duration) / 1000, bytes(p)) for p in container.demux() if p.size]  # fmt: skip
+    assert cues == [
+        (approx(s.start), approx(s.end), f"<v channel {channel}>{s.language}".encode())
+        for channel in (1, 0)
+        for s in sides[channel]
+    ]
+    assert f"NOTE Totals of channel 1: fra {sides[1][0].end - sides[1][0].start:.1f} s" in subtitles
+
+    tier = printed("textgrid").split("item [")[2]
+    intervals = re.findall(r'xmin = (\S+)\s+xmax = (\S+)\s+text = "(.*)"', tier)
+    starts, ends = np.array(intervals)[:, :2].astype(float).T
+    assert [*starts, len(left) / 8000] == [0, *ends] and f"size = {len(intervals)}" in tier
+    assert [text for *_, text in intervals if text] == ["deu", "spa"]
+
+    _, *rows = (line.split("\t") for line in printed("totals").splitlines())
+    assert {(int(row[1]), row[2]): float(row[3]) for row in rows} == approx(
+        {(channel, s.language): s.end - s.start for channel in (0, 1) for s in sides[channel]}
+    )
 
 
 def test_identifying_imports_nothing_slow(model, tmp_path):

@@ -1,28 +1,52 @@
 """From log-likelihoods to an answer."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
 from lrtools.answers.model import OTHER, ModelContents
+from lrtools.answers.options import AnswerOptions
 from lrtools.errors import LrtoolsError, name_some
 from lrtools.scores.calibration.llr import log_softmax
 
 
 @dataclass(frozen=True)
 class Identification:
-    """`language` is None for no speech, and for none of the languages; `status` says which."""
+    """`language` is None unless the `status` is `ok`."""
 
     language: str | None
     probabilities: dict[str, float]  # Most probable first; empty for no speech
     speech_seconds: float
+    _: KW_ONLY
+    path: str | None = field(default=None, compare=False)  # None for audio in memory
+    error: str | None = None  # Why the audio could not be read
 
     @property
     def status(self) -> str:
-        """`ok`, `no speech` or `none of these`."""
-        return "ok" if self.language else "none of these" if self.probabilities else "no speech"
+        """`ok`, `no speech`, `none of these` or `error`."""
+        if self.error:
+            return "error"
+        if self.language:
+            return "ok"
+        return "none of these" if self.probabilities else "no speech"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `lrtools identify --json` prints."""
+        fields: dict[str, Any] = {"path": self.path and _as_unicode(self.path)}
+        if isinstance(self, Segment):
+            fields |= {"start": self.start, "end": self.end}
+        fields |= {
+            "language": self.language,
+            "probabilities": dict(self.probabilities),
+            "speech_seconds": self.speech_seconds,
+            "status": self.status,
+        }
+        if self.error:
+            fields["error"] = _as_unicode(self.error)
+        return fields
 
 
 @dataclass(frozen=True)
@@ -31,44 +55,48 @@ class Segment(Identification):
     end: float
 
 
-def _priors(classes: list[str], given: Mapping[str, float]) -> np.ndarray:
+def _as_unicode(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which JSON cannot carry."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _log_priors(classes: list[str], given: Mapping[str, float]) -> np.ndarray:
     """The classes that are not named share equally what the named ones leave of 1."""
-    rest, left = [name for name in classes if name not in given], 1 - sum(given.values())
-    if not all(0 <= prior < math.inf for prior in given.values()) or (rest and left < -1e-9):
+    num_unnamed = len(classes) - len(given)
+    remainder = 1 - sum(given.values())
+    are_valid = all(0 <= prior < math.inf for prior in given.values())
+    if not are_valid or (num_unnamed and remainder < -1e-9):
         raise LrtoolsError("priors must not be negative, nor sum to over 1 unless all are given")
-    priors = np.array([given.get(name, max(left, 0) / max(len(rest), 1)) for name in classes])
+    share = max(remainder, 0) / max(num_unnamed, 1)
+    priors = np.array([given.get(name, share) for name in classes])
     if not priors.any():
         raise LrtoolsError("all the priors are 0; give one language a chance")
-    return priors
+    with np.errstate(divide="ignore"):
+        return np.log(priors)
+
+
+def _find_class(name: str, classes: Collection[str]) -> str:
+    """The model's own spelling of a name."""
+    if name in classes:
+        return name
+    for known in classes:
+        if known.casefold() == name.casefold():
+            return known
+    raise LrtoolsError(f"'{name}' is not among the languages; use {name_some(classes, 200)}")
 
 
 class Decider:
     """The caller's choice of languages, priors and threshold."""
 
-    def __init__(
-        self,
-        model: ModelContents,
-        languages: Iterable[str] | None = None,
-        priors: Mapping[str, float] | None = None,
-        min_probability: float = 0.0,
-    ) -> None:
-        spelt = {name.casefold(): name for name in model.classes}
-
-        def known(name: str, choices: Collection[str]) -> str:
-            if spelt.get(name.casefold()) not in choices:
-                raise LrtoolsError(
-                    f"'{name}' is not among the languages; use {name_some(choices, 200)}"
-                )
-            return spelt[name.casefold()]
-
-        classes = model.classes
-        chosen = {known(name, classes) for name in languages} if languages else set(classes)
+    def __init__(self, model: ModelContents, options: AnswerOptions) -> None:
+        classes, languages, priors = model.classes, options.languages, options.priors or {}
+        chosen = {_find_class(name, classes) for name in languages} if languages else set(classes)
         self._columns = [index for index, name in enumerate(classes) if name in chosen]
         self.names = [classes[index] for index in self._columns]
-        weights = _priors(self.names, {known(n, self.names): p for n, p in (priors or {}).items()})
-        self.log_priors = np.log(weights, np.full(len(weights), -np.inf), where=weights > 0)
+        given = {_find_class(name, self.names): prior for name, prior in priors.items()}
+        self.log_priors = _log_priors(self.names, given)
         self._no_answer = OTHER if model.has_other else None
-        self._min_probability = min_probability
+        self._min_probability = options.min_probability
 
     def select(self, log_likelihoods: np.ndarray) -> np.ndarray:
         return log_likelihoods[..., self._columns]

@@ -1,122 +1,130 @@
-"""The answers of `identify` as a table, TSV, JSON lines, RTTM or Audacity labels."""
+"""The answers of `identify` as text: a table, TSV or JSON lines, or a format for segments."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
+from lrtools.answers import annotations
+from lrtools.answers.annotations import printable, seconds_by_language
 from lrtools.answers.decision import Identification, Segment
-from lrtools.errors import LrtoolsError
+from lrtools.answers.files import Result
+from lrtools.answers.options import AnswerOptions
 from lrtools.report.display import format_json
-
-Answers = Sequence[Identification] | LrtoolsError
+from lrtools.utterance import Utterance
 
 _LONGEST_PATH_COLUMN = 70
-_NO_SPEECH = Identification(None, {}, 0.0)
+_NUMBER_WIDTH = 8
+_DEFAULT_TOP = 3
 
 
-def _printable(text: str) -> str:
-    """One line that any terminal takes, whatever bytes a file's name has."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+def _tsv_line(cells: Sequence[str]) -> str:
+    """Cells that a spreadsheet takes as text, not as a formula or a quotation."""
+    return "\t".join(re.sub(r'^(?=[=+@"]|-.)', "'", printable(cell)) for cell in cells)
 
 
-def _as_cell(text: str) -> str:
-    """Text that a spreadsheet takes as text, not as a formula or a quotation."""
-    return re.sub(r'^(?=[=+@"]|-.)', "'", _printable(text))
+def _text(lines: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
 
 
-@dataclass(frozen=True)
-class _Row:
-    path: str
-    span: dict[str, float]  # A segment's start and end
-    language: str | None
-    probabilities: dict[str, float]
-    speech_seconds: float
-    status: str
-    error: str | None
-
-
-class AnswerWriter:
-    """Formats the answers for one file at a time, so that they can be printed as they come."""
+class AnswerFormat:
+    """Formats the results of one recording at a time, so that they can be written as they come."""
 
     def __init__(
         self,
         form: str,
         top: int | None,
-        timed: bool,
-        paths: Sequence[str],
+        options: AnswerOptions,
+        utterances: Sequence[Utterance],
         languages: Sequence[str],
     ) -> None:
-        self._form = form
-        self._top = top or (None if form == "json" else 3)
-        self._time_columns = ["start", "end"] if timed else []
-        self._stems_repeat = len({Path(path).stem for path in paths}) < len(paths)
-        self._path_width = min(max(len("path"), *map(len, paths)), _LONGEST_PATH_COLUMN)
+        self._form, self._options = form, options
+        self.choices = {"format": form, "top": top}
+        self._top = top or (None if form == "json" else _DEFAULT_TOP)
+        self._channel_column = ["channel"] if options.each_channel else []
+        self._time_columns = ["start", "end"] if options.segments else []
+        self._rttm_names = annotations.rttm_names(utterances) if form == "rttm" else {}
+        longest_path = max((len(utterance.key) for utterance in utterances), default=0)
+        self._path_width = min(max(len("path"), longest_path), _LONGEST_PATH_COLUMN)
         self._language_width = max(len("none of these"), *map(len, languages))
 
-    def header(self) -> list[str]:
+    def header(self) -> str:
+        place = [*self._channel_column, *self._time_columns]
         if self._form == "table":
-            return [self._align("path", self._time_columns, "language", "speech", "probabilities")]
-        names = ["language", "probability", "speech_seconds", "status", "top"]
-        return ["\t".join(["path", *self._time_columns, *names])] if self._form == "tsv" else []
+            return _text([self._align("path", place, "language", "speech", "probabilities")])
+        if self._form == "tsv":
+            names = ["language", "probability", "speech_seconds", "status", "top"]
+            return _text([_tsv_line(["path", *place, *names])])
+        if self._form == "totals":
+            names = ["language", "seconds", "share"]
+            return _text([_tsv_line(["path", *self._channel_column, *names])])
+        return ""
 
-    def lines(self, path: str, answers: Answers) -> list[str]:
-        found, error = ([], str(answers)) if isinstance(answers, LrtoolsError) else (answers, None)
-        if not found and self._form not in ("rttm", "audacity"):
-            found = [_NO_SPEECH]
-        format_row = {
+    def text(self, results: Sequence[Result]) -> str:
+        each_channel = self._options.each_channel
+        if self._form == "rttm":
+            return _text(annotations.rttm(results, each_channel, self._rttm_names))
+        if whole_file := annotations.FORMATS_OF_ONE_RECORDING.get(self._form):
+            return _text(whole_file(results, each_channel))
+        lines_of = {
             "table": self._table,
             "tsv": self._tsv,
             "json": self._json,
-            "rttm": self._rttm,
-            "audacity": self._audacity,
+            "totals": self._totals,
         }[self._form]
-        return [format_row(self._row(path, answer, error)) for answer in found]
+        return _text([line for result in results for line in lines_of(result)])
 
-    def _row(self, path: str, answer: Identification, error: str | None) -> _Row:
-        span = {"start": answer.start, "end": answer.end} if isinstance(answer, Segment) else {}
-        ranked = dict(islice(answer.probabilities.items(), self._top))
-        status = "error" if error else answer.status
-        return _Row(path, span, answer.language, ranked, answer.speech_seconds, status, error)
+    def _answers(self, result: Result) -> Iterator[Identification]:
+        """With only their most probable languages."""
+        for answer in result.answers:
+            top = dict(islice(answer.probabilities.items(), self._top))
+            yield replace(answer, probabilities=top)
 
-    def _times(self, row: _Row) -> list[str]:
-        return [f"{row.span[name]:.2f}" if row.span else "" for name in self._time_columns]
+    def _channel(self, result: Result) -> list[str]:
+        if not self._channel_column:
+            return []
+        return ["" if result.utterance.channel is None else str(result.utterance.channel)]
 
-    def _align(self, path: str, times: list[str], language: str, speech: str, rest: str) -> str:
-        cells = [path.ljust(self._path_width), *(time.rjust(8) for time in times)]
-        cells += [language.ljust(self._language_width), speech.rjust(8), rest]
-        return _printable("  ".join(cells).rstrip())
+    def _place(self, result: Result, answer: Identification) -> list[str]:
+        if isinstance(answer, Segment):
+            return [*self._channel(result), f"{answer.start:.2f}", f"{answer.end:.2f}"]
+        return self._channel(result) + [""] * len(self._time_columns)
 
-    def _table(self, row: _Row) -> str:
-        top = ", ".join(f"{name} {value:.2f}" for name, value in row.probabilities.items())
-        answer, speech = row.language or row.status, f"{row.speech_seconds:.1f} s"
-        return self._align(row.path, self._times(row), answer, speech, row.error or top)
+    def _align(self, path: str, place: list[str], language: str, speech: str, rest: str) -> str:
+        cells = [path.ljust(self._path_width), *(cell.rjust(_NUMBER_WIDTH) for cell in place)]
+        cells += [language.ljust(self._language_width), speech.rjust(_NUMBER_WIDTH), rest]
+        return printable("  ".join(cells).rstrip())
 
-    def _tsv(self, row: _Row) -> str:
-        best = f"{max(row.probabilities.values()):.6f}" if row.probabilities else ""
-        top = " ".join(f"{name}={value:.6f}" for name, value in row.probabilities.items())
-        cells = [row.path, *self._times(row), row.language or "", best]
-        cells += [f"{row.speech_seconds:.2f}", row.status, row.error or top]
-        return "\t".join(map(_as_cell, cells))
+    def _table(self, result: Result) -> Iterator[str]:
+        path = result.utterance.key
+        for answer in self._answers(result):
+            top = ", ".join(f"{name} {value:.2f}" for name, value in answer.probabilities.items())
+            language, speech = answer.language or answer.status, f"{answer.speech_seconds:.1f} s"
+            place = self._place(result, answer)
+            yield self._align(path, place, language, speech, answer.error or top)
+        if result.segments:
+            place = [*self._channel(result), "", ""]
+            yield self._align(path, place, "total", "", annotations.totals_text(result.segments))
 
-    def _json(self, row: _Row) -> str:
-        fields = {
-            "path": row.path.encode(errors="replace").decode(),
-            **row.span,
-            "language": row.language,
-            "probabilities": row.probabilities,
-            "speech_seconds": row.speech_seconds,
-            "status": row.status,
-        }
-        return format_json(fields | ({"error": _printable(row.error)} if row.error else {}))
+    def _tsv(self, result: Result) -> Iterator[str]:
+        for answer in self._answers(result):
+            ranked = answer.probabilities
+            best = f"{max(ranked.values()):.6f}" if ranked else ""
+            top = " ".join(f"{name}={value:.6f}" for name, value in ranked.items())
+            cells = [result.utterance.key, *self._place(result, answer), answer.language or ""]
+            cells += [best, f"{answer.speech_seconds:.2f}", answer.status, answer.error or top]
+            yield _tsv_line(cells)
 
-    def _rttm(self, row: _Row) -> str:
-        name = "_".join((row.path if self._stems_repeat else Path(row.path).stem).split())
-        times = f"{row.span['start']:.3f} {row.span['end'] - row.span['start']:.3f}"
-        answer = f"{row.language or 'none'} {max(row.probabilities.values()):.3f}"
-        return _printable(f"SPEAKER {name} 1 {times} <NA> <NA> {answer} <NA>")
+    def _json(self, result: Result) -> Iterator[str]:
+        channel = {"channel": result.utterance.channel} if self._channel_column else {}
+        for answer in self._answers(result):
+            yield format_json(answer.to_dict() | channel)
 
-    def _audacity(self, row: _Row) -> str:
-        label = _printable(row.language or "none")
-        return f"{row.span['start']:.6f}\t{row.span['end']:.6f}\t{label}"
+    def _totals(self, result: Result) -> Iterator[str]:
+        place = [result.utterance.key, *self._channel(result)]
+        totals = seconds_by_language(result.segments)
+        for language, seconds in totals.items():
+            share = seconds / sum(totals.values())
+            yield _tsv_line([*place, language, f"{seconds:.2f}", f"{share:.3f}"])
+        if not totals:
+            yield _tsv_line([*place, result.answers[0].status, "", ""])

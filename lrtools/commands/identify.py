@@ -1,10 +1,13 @@
+import re
 from typing import Any
 
 import click
 
+from lrtools.commands.audio_options import audio_options
 from lrtools.commands.base import Command
-from lrtools.commands.kinds import InputPath, NameList
+from lrtools.commands.kinds import InputPath, NameList, OutputFile
 from lrtools.commands.options import (
+    allow_commands_option,
     channel_option,
     device_option,
     encoder_folder_option,
@@ -12,8 +15,10 @@ from lrtools.commands.options import (
     model_detector_option,
 )
 from lrtools.errors import LrtoolsError
-from lrtools.settings import SWITCH_COST
+from lrtools.settings import SWITCH_COST, checked
 from lrtools.settings.front_end import Detector
+
+_SEGMENT_FORMATS = ("rttm", "audacity", "vtt", "textgrid", "totals")
 
 
 def _parse_priors(
@@ -26,15 +31,45 @@ def _parse_priors(
         raise click.BadParameter("write pairs, as in eng=0.7,deu=0.2") from None
 
 
+def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text or "1/1")
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write J/N, with J from 1 to N, as in 2/8")
+    return int(match[1]), int(match[2])
+
+
 @click.command("identify", cls=Command)
 @click.argument("model", type=InputPath)
-@click.argument("audio", type=InputPath, nargs=-1, required=True)
+@click.argument("audio", type=InputPath, nargs=-1)
+@click.option(
+    "--list",
+    "list_file",
+    type=InputPath,
+    metavar="FILE",
+    help="Also the audio in this list: a path per line, a manifest or a wav.scp. "
+    "- is standard input.",
+)
+@allow_commands_option
+@click.option(
+    "--shard",
+    metavar="J/N",
+    callback=_parse_shard,
+    help="Do only part J of N of the files, as one task of `lrtools run`.",
+)
+@click.option(
+    "--output",
+    type=OutputFile(None),
+    default="-",
+    show_default=False,
+    help="Write the answers to this file as they come. If the run stops, the same command "
+    "continues it.",
+)
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "tsv", "json", "rttm", "audacity"]),
+    type=click.Choice(["table", "tsv", "json", *_SEGMENT_FORMATS]),
     default="table",
-    help="json is one object a line. rttm and audacity imply --segments.",
+    help="json is one object per line. The formats from rttm on imply --segments.",
 )
 @json_option
 @click.option(
@@ -59,6 +94,8 @@ def _parse_priors(
     help='Below this, answer "none of these".',
 )
 @channel_option
+@click.option("--each-channel", is_flag=True, help="Answer for each channel separately.")
+@audio_options
 @click.option(
     "--offset",
     type=click.FloatRange(0, 1e9),
@@ -71,6 +108,19 @@ def _parse_priors(
     type=click.FloatRange(0.5, 1e9),
     metavar="S",
     help="Answer after this many seconds of speech, without waiting for a stream to end.",
+)
+@click.option(
+    "--stop-at",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="P",
+    help="Answer as soon as a language has this probability.",
+)
+@click.option(
+    "--deadline",
+    type=click.FloatRange(0, 1e9, min_open=True),
+    metavar="S",
+    help="Answer after this many seconds of audio at the latest; on a pipe, also after this "
+    "long on the clock, even if nothing arrives.",
 )
 @click.option("--segments", is_flag=True, help="Say which language is spoken when.")
 @click.option(
@@ -86,11 +136,13 @@ def _parse_priors(
 def command(
     model: str,
     audio: tuple[str, ...],
+    list_file: str | None,
+    allow_commands: bool,
+    shard: tuple[int, int],
+    output: str,
     form: str,
     as_json: bool,
     top: int | None,
-    segments: bool,
-    switch_cost: float,
     detector: Detector | None,
     encoder: str | None,
     device: str,
@@ -103,37 +155,38 @@ def command(
     \b
     Example:
       lrtools identify --languages deu,eng,fra my.model call.wav
+      lrtools identify --stop-at 0.95 --deadline 10 my.model - < call.wav
+      lrtools identify --json --output answers.jsonl my.model corpus/deu
     """
-    import numpy as np
+    from lrtools.answers.annotations import FORMATS_OF_ONE_RECORDING
+    from lrtools.answers.archive import as_inputs, expand_folders, write_answers
+    from lrtools.answers.files import Identifier
+    from lrtools.answers.model import read_contents
+    from lrtools.answers.options import AnswerOptions
+    from lrtools.answers.output import AnswerFormat
+    from lrtools.answers.scorer import Scorer
+    from lrtools.subsystem.frames import Placement
 
-    from lrtools.answers.files import answer_all, expand_folders
-    from lrtools.answers.output import AnswerWriter
-    from lrtools.api import load_model
-
+    if not audio and not list_file:
+        raise click.UsageError("give AUDIO, or --list")
+    if [model, list_file, *audio].count("-") > 1:
+        raise click.UsageError("standard input (-) can be read only once")
     form = "json" if as_json else form
-    timed, paths = segments or form in ("rttm", "audacity"), expand_folders(audio)
-    if form == "audacity" and len(paths) > 1:
-        raise click.UsageError("Audacity labels are for one recording; give one, or use rttm")
-    loaded = load_model(model, device, encoder=encoder, detector=detector)
+    choices["segments"] |= form in _SEGMENT_FORMATS
+
+    utterances = expand_folders(audio, choices["raw_format"], output)
+    if list_file:
+        from lrtools.corpora.utterance_list import read_utterance_list
+
+        utterances += read_utterance_list(list_file, allow_commands)
+    inputs = as_inputs(utterances, shard)
+    if form in FORMATS_OF_ONE_RECORDING and len(inputs) > 1:
+        raise click.UsageError(f"the format {form} is for one recording; give one, or use rttm")
+
+    scorer = Scorer(read_contents(model), Placement(device, encoder), detector)
     try:  # A mistaken language is bad usage, not a fault of each file.
-        loaded.identify(np.zeros(0), 8000, languages=choices["languages"], priors=choices["priors"])
+        identifier = Identifier(scorer, checked(choices, AnswerOptions))
     except LrtoolsError as error:
-        raise click.UsageError(f"{model}: {error}") from error
-
-    def answer(path: str) -> Any:
-        if timed:
-            return loaded.segments(path, switch_cost=switch_cost, **choices)
-        return [loaded.identify(path, **choices)]
-
-    writer, failed = AnswerWriter(form, top, timed, paths, loaded.languages), []
-    for line in writer.header():
-        click.echo(line)
-    for path, answers in zip(paths, answer_all(paths, answer), strict=True):
-        for line in writer.lines(path, answers):
-            click.echo(line)
-        if isinstance(answers, LrtoolsError):
-            failed.append(f"\n  {answers}")
-    if failed:
-        raise LrtoolsError(
-            f"{len(failed)} of {len(paths)} files could not be read:{''.join(failed)}"
-        )
+        raise click.UsageError(str(error)) from error
+    layout = AnswerFormat(form, top, identifier.options, utterances, scorer.model.languages)
+    write_answers(identifier, layout, inputs, output)

@@ -1,0 +1,8 @@
+"""The Python interface, which `lrtools` exports."""
+
+from lrtools.answers.decision import Identification, Segment
+from lrtools.api.model import Model, load_model
+from lrtools.api.stream import Stream
+from lrtools.api.training import train
+
+__all__ = ["Identification", "Model", "Segment", "Stream", "load_model", "train"]
