@@ -83,7 +83,7 @@ def test_another_file_is_left_alone(tmp_path, content, has_journal):
 
 def identify(scorer, paths, output, form="json", **choices):
     options, utterances = AnswerOptions(**choices), [Utterance(str(p), Recording(str(p))) for p in paths]  # fmt: skip
-    layout = AnswerFormat(form, None, options, utterances, scorer.model.languages)
+    layout = AnswerFormat(form, None, options, utterances, scorer.model)
     write_answers(Identifier(scorer, options), layout, as_inputs(utterances), str(output))
     return output.read_bytes()
 

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -14,6 +15,8 @@ from identify_helpers import FRENCH, GERMAN, log_odds, wav_bytes
 from pytest import approx
 
 import lrtools
+from lrtools.answers.model import read_contents, write_contents
+from lrtools.formats.record import Record
 
 TIME = np.arange(40 * 8000) / 8000
 
@@ -55,7 +58,7 @@ def test_languages_priors_and_the_threshold_follow_bayes_rule(loaded):
     clip = GERMAN[:12000]
     flat = loaded.identify(clip, 8000).probabilities
     assert sum(flat.values()) == approx(1)
-    pair = loaded.identify(clip, 8000, languages=["FRA", "spa"], priors={"spa": 0.8}).probabilities
+    pair = loaded.identify(clip, 8000, languages=["FRA", "spa"], priors={"es": 0.8}).probabilities
     assert set(pair) == {"fra", "spa"} and pair["spa"] / pair["fra"] == approx(
         4 * flat["spa"] / flat["fra"]
     )
@@ -122,6 +125,16 @@ def test_a_name_is_no_formula_and_no_new_row(cli, model, tmp_path):
         for line in cli("identify --format tsv --top 1", model, "=1+1\t\n.wav").stdout.splitlines()
     )
     assert len(header) == len(row) and row[:2] == ["'=1+1\\t\\n.wav", "deu"]
+
+
+def test_english_names_are_shown_beside_the_labels(cli, model, tmp_path):
+    named = replace(read_contents(model), language_names={"deu": "German"})
+    write_contents(tmp_path / "named", named, Record("test"))
+    (tmp_path / "a.wav").write_bytes(wav_bytes(GERMAN))
+    assert " deu (German) " in cli("identify --segments named a.wav").stdout
+    fields = lrtools.load_model(tmp_path / "named").identify(GERMAN, 8000).to_dict()
+    assert (fields["language"], fields["name"]) == ("deu", "German")
+    assert "lrtools identify world a.wav" in cli("identify a.wav", status=1).stderr
 
 
 def test_segments_say_which_language_is_spoken_when(cli, model, tmp_path):

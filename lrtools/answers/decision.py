@@ -10,6 +10,7 @@ import numpy as np
 from lrtools.answers.model import OTHER, ModelContents
 from lrtools.answers.options import AnswerOptions
 from lrtools.errors import LrtoolsError, name_some
+from lrtools.languages import find_language
 from lrtools.scores.calibration.llr import log_softmax
 
 
@@ -21,6 +22,7 @@ class Identification:
     probabilities: dict[str, float]  # Most probable first; empty for no speech
     speech_seconds: float
     _: KW_ONLY
+    name: str | None = None  # The language in English, if the model has names
     path: str | None = field(default=None, compare=False)  # None for audio in memory
     error: str | None = None  # Why the audio could not be read
 
@@ -38,8 +40,10 @@ class Identification:
         fields: dict[str, Any] = {"path": self.path and _as_unicode(self.path)}
         if isinstance(self, Segment):
             fields |= {"start": self.start, "end": self.end}
+        fields["language"] = self.language
+        if self.name:
+            fields["name"] = self.name
         fields |= {
-            "language": self.language,
             "probabilities": dict(self.probabilities),
             "speech_seconds": self.speech_seconds,
             "status": self.status,
@@ -76,12 +80,11 @@ def _log_priors(classes: list[str], given: Mapping[str, float]) -> np.ndarray:
 
 
 def _find_class(name: str, classes: Collection[str]) -> str:
-    """The model's own spelling of a name."""
+    """The model's own label for a name, such as `deu` for `de`."""
     if name in classes:
         return name
-    for known in classes:
-        if known.casefold() == name.casefold():
-            return known
+    if known := find_language(name, classes):
+        return known
     raise LrtoolsError(f"'{name}' is not among the languages; use {name_some(classes, 200)}")
 
 
@@ -96,6 +99,7 @@ class Decider:
         given = {_find_class(name, self.names): prior for name, prior in priors.items()}
         self.log_priors = _log_priors(self.names, given)
         self._no_answer = OTHER if model.has_other else None
+        self._english_names = model.language_names
         self._min_probability = options.min_probability
 
     def select(self, log_likelihoods: np.ndarray) -> np.ndarray:
@@ -108,5 +112,6 @@ class Decider:
         order = np.argsort(-probabilities, kind="stable").tolist()
         ranked = {self.names[index]: float(probabilities[index]) for index in order}
         top = self.names[order[0]]
-        is_answer = top != self._no_answer and ranked[top] >= self._min_probability
-        return Identification(top if is_answer else None, ranked, speech_seconds)
+        if top == self._no_answer or ranked[top] < self._min_probability:
+            return Identification(None, ranked, speech_seconds)
+        return Identification(top, ranked, speech_seconds, name=self._english_names.get(top))

@@ -9,6 +9,7 @@ from lrtools.answers import annotations
 from lrtools.answers.annotations import printable, seconds_by_language
 from lrtools.answers.decision import Identification, Segment
 from lrtools.answers.files import Result
+from lrtools.answers.model import ModelContents
 from lrtools.answers.options import AnswerOptions
 from lrtools.report.display import format_json
 from lrtools.utterance import Utterance
@@ -21,6 +22,10 @@ _DEFAULT_TOP = 3
 def _tsv_line(cells: Sequence[str]) -> str:
     """Cells that a spreadsheet takes as text, not as a formula or a quotation."""
     return "\t".join(re.sub(r'^(?=[=+@"]|-.)', "'", printable(cell)) for cell in cells)
+
+
+def _with_name(label: str, name: str | None) -> str:
+    return f"{label} ({name})" if name else label
 
 
 def _text(lines: Sequence[str]) -> str:
@@ -36,7 +41,7 @@ class AnswerFormat:
         top: int | None,
         options: AnswerOptions,
         utterances: Sequence[Utterance],
-        languages: Sequence[str],
+        model: ModelContents,
     ) -> None:
         self._form, self._options = form, options
         self.choices = {"format": form, "top": top}
@@ -46,7 +51,8 @@ class AnswerFormat:
         self._rttm_names = annotations.rttm_names(utterances) if form == "rttm" else {}
         longest_path = max((len(utterance.key) for utterance in utterances), default=0)
         self._path_width = min(max(len("path"), longest_path), _LONGEST_PATH_COLUMN)
-        self._language_width = max(len("none of these"), *map(len, languages))
+        labels = [_with_name(code, model.language_names.get(code)) for code in model.languages]
+        self._language_width = max(len("none of these"), *map(len, labels))
 
     def header(self) -> str:
         place = [*self._channel_column, *self._time_columns]
@@ -99,8 +105,8 @@ class AnswerFormat:
         path = result.utterance.key
         for answer in self._answers(result):
             top = ", ".join(f"{name} {value:.2f}" for name, value in answer.probabilities.items())
-            language, speech = answer.language or answer.status, f"{answer.speech_seconds:.1f} s"
-            place = self._place(result, answer)
+            language = _with_name(answer.language or answer.status, answer.name)
+            place, speech = self._place(result, answer), f"{answer.speech_seconds:.1f} s"
             yield self._align(path, place, language, speech, answer.error or top)
         if result.segments:
             place = [*self._channel(result), "", ""]

@@ -2,13 +2,24 @@
 
 import numpy as np
 
-from lrtools.answers.decision import Decider, Segment
+from lrtools.answers.decision import Decider, Identification, Segment
 from lrtools.answers.listening import Heard
 from lrtools.answers.scorer import Scorer, WindowScores
-from lrtools.answers.timeline import best_path, cut_cells, runs_of, unbroken_spans
+from lrtools.answers.timeline import best_path, cut_cells, runs_of, split_at_long_pauses
 from lrtools.settings import FRAMES_PER_SECOND
 
 _WINDOW_FRAMES = 300
+
+
+def _segment(answer: Identification, frames: np.ndarray, offset: float) -> Segment:
+    return Segment(
+        answer.language,
+        answer.probabilities,
+        speech_seconds=len(frames) / FRAMES_PER_SECOND,
+        start=round(offset + int(frames[0]) / FRAMES_PER_SECOND, 3),
+        end=round(offset + int(frames[-1] + 1) / FRAMES_PER_SECOND, 3),
+        name=answer.name,
+    )
 
 
 def find_segments(
@@ -25,7 +36,7 @@ def find_segments(
 
     sizes = np.array([cell.stop - cell.start for cell in cells])
     seconds = np.where(windows.has_speech, width / FRAMES_PER_SECOND, 0)
-    log_likelihoods = scorer.model.calibration.log_likelihoods(windows.scores, seconds)
+    log_likelihoods = scorer.model.log_likelihoods(windows.scores, seconds)
     # Windows overlap, so each counts only for its cell's share of it.
     evidence = decider.select(log_likelihoods) * (sizes / width)[:, None]
 
@@ -34,8 +45,6 @@ def find_segments(
         frames = kept[cells[run.start].start : cells[run.stop - 1].stop]
         own = WindowScores(windows.scores[run], windows.has_speech[run])
         answer = decider(*scorer.fuse(own, sizes[run], len(frames) / FRAMES_PER_SECOND))
-        for span in unbroken_spans(frames) if answer.probabilities else []:
-            start, end, speech = (count / FRAMES_PER_SECOND for count in span)
-            times = round(offset + start, 3), round(offset + end, 3)
-            segments.append(Segment(answer.language, answer.probabilities, speech, *times))
+        if answer.speech_seconds:
+            segments += [_segment(answer, part, offset) for part in split_at_long_pauses(frames)]
     return segments

@@ -40,7 +40,5 @@ def runs_of(path: np.ndarray) -> list[slice]:
     return list(map(slice, bounds[:-1], bounds[1:]))
 
 
-def unbroken_spans(frames: np.ndarray) -> list[tuple[int, int, int]]:
-    """First frame, one past the last, and speech frames, for each part between long pauses."""
-    parts = np.split(frames, np.flatnonzero(np.diff(frames) > _LONGEST_PAUSE_FRAMES) + 1)
-    return [(int(part[0]), int(part[-1]) + 1, len(part)) for part in parts]
+def split_at_long_pauses(frames: np.ndarray) -> list[np.ndarray]:
+    return np.split(frames, np.flatnonzero(np.diff(frames) > _LONGEST_PAUSE_FRAMES) + 1)

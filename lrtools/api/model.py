@@ -126,7 +126,10 @@ def load_model(
     encoder: AnyPath | None = None,
     detector: Detector | None = None,
 ) -> Model:
-    """Read a model file. If it has an encoder, that runs on `device`, from the folder `encoder`."""
+    """Read a model file, or the ready-made `world` or `world-fast`.
+
+    If the model has an encoder, that runs on `device`, with the weights in the folder `encoder`.
+    """
     options = checked({"device": device, "encoder": encoder, "detector": detector}, _LoadOptions)
     contents = read_contents(as_path(path, "path"))
     return Model(contents, Placement(options.device, options.encoder), options.detector)

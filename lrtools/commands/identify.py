@@ -150,7 +150,8 @@ def command(
 ) -> None:
     """Say which of MODEL's languages is spoken in AUDIO: files, folders, or - for standard input.
 
-    A file that cannot be read is reported in its place, the others go on, and the exit status is 1.
+    MODEL is a file, or one of the ready-made models `world` and `world-fast`. A file that cannot be
+    read is reported in its place, the others go on, and the exit status is 1.
 
     \b
     Example:
@@ -161,13 +162,14 @@ def command(
     from lrtools.answers.annotations import FORMATS_OF_ONE_RECORDING
     from lrtools.answers.archive import as_inputs, expand_folders, write_answers
     from lrtools.answers.files import Identifier
-    from lrtools.answers.model import read_contents
+    from lrtools.answers.model import read_contents, refuse_audio
     from lrtools.answers.options import AnswerOptions
     from lrtools.answers.output import AnswerFormat
     from lrtools.answers.scorer import Scorer
     from lrtools.subsystem.frames import Placement
 
     if not audio and not list_file:
+        refuse_audio(model)
         raise click.UsageError("give AUDIO, or --list")
     if [model, list_file, *audio].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once")
@@ -188,5 +190,5 @@ def command(
         identifier = Identifier(scorer, checked(choices, AnswerOptions))
     except LrtoolsError as error:
         raise click.UsageError(str(error)) from error
-    layout = AnswerFormat(form, top, identifier.options, utterances, scorer.model.languages)
+    layout = AnswerFormat(form, top, identifier.options, utterances, scorer.model)
     write_answers(identifier, layout, inputs, output)
