@@ -22,10 +22,11 @@ from lrtools.settings.calibration import CalibrationSettings
 log = logging.getLogger(__name__)
 
 KIND = "calibration"
+_ADD_SOME = "add some to the development set"
 LOG_LIKELIHOODS = {"values": "log-likelihoods"}  # The settings in the record of such a table
 
 
-class _DevelopmentSet(NamedTuple):
+class DevelopmentSet(NamedTuple):
     """The utterances that have speech and a language with a score column."""
 
     languages: list[str]
@@ -70,7 +71,7 @@ def _read_seconds(utterances: Sequence[str], scores: np.ndarray, path: str) -> n
 
 def _development_set(
     systems: Sequence[Scores], key: dict[str, str], key_path: str
-) -> _DevelopmentSet:
+) -> DevelopmentSet:
     languages = sorted(systems[0].languages)
     if len(languages) < 2:
         raise LrtoolsError(f"{systems[0].name} has one language; calibration needs at least two")
@@ -83,26 +84,30 @@ def _development_set(
         log.warning("left out %d utterance(s) with no speech", num_silent)
     utterances = [utterances[row] for row in spoken]
     labels = np.searchsorted(languages, [key[utterance] for utterance in utterances])
-    _require_all(languages, labels, key_path, "add some to the development set")
-    return _DevelopmentSet(languages, utterances, scores[spoken], labels)
+    _require_all(languages, labels, key_path, _ADD_SOME)
+    return DevelopmentSet(languages, utterances, scores[spoken], labels)
 
 
-def _fit_by_group(
-    dev: _DevelopmentSet,
-    key_path: str,
+def fit_by_group(
+    dev: DevelopmentSet,
+    name: str,
     settings: CalibrationSettings,
-    groups_path: str | None,
-    folds_path: str | None,
+    groups: np.ndarray | None,
+    folds: np.ndarray | None,
 ) -> Calibration:
-    groups = np.array(labels_of(dev.utterances, groups_path, "group")) if groups_path else None
-    folds = np.array(labels_of(dev.utterances, folds_path, "fold")) if folds_path else None
+    """Check that every map has every language to learn from, and fit them."""
     if groups is None:
-        places = {key_path: np.ones(len(dev.labels), bool)}
+        places = {name: np.ones(len(dev.labels), bool)}
     else:
-        places = {f"{key_path}, group {group},": groups == group for group in np.unique(groups)}
+        places = {f"{name}, group {group},": groups == group for group in np.unique(groups)}
     for place, rows in places.items():
         labels = dev.labels[rows]
-        _require_all(dev.languages, labels, place, "add some, or leave out --groups")
+        _require_all(
+            dev.languages,
+            labels,
+            place,
+            _ADD_SOME if groups is None else "add some, or use no groups",
+        )
         if settings.method != "gaussian":
             continue
         own_folds = split_into_folds(labels) if folds is None else folds[rows]
@@ -131,7 +136,9 @@ def train_calibration(
             dev.scores, dev.labels, seconds, dev.languages, settings.penalty
         )
     else:
-        calibration = _fit_by_group(dev, key_path, settings, groups_path, folds_path)
+        groups = np.array(labels_of(dev.utterances, groups_path, "group")) if groups_path else None
+        folds = np.array(labels_of(dev.utterances, folds_path, "fold")) if folds_path else None
+        calibration = fit_by_group(dev, key_path, settings, groups, folds)
     log.info(
         "%s calibration on %d utterances, for %s",
         settings.method,

@@ -80,7 +80,7 @@ class Calibration:
     def _weights_by_group(self, groups: Sequence[str]) -> np.ndarray:
         if unknown := sorted(set(groups) - set(self.groups)):
             raise LrtoolsError(
-                f"the calibration has no map for the group {name_some(map(str, unknown))}; "
+                f"the calibration has no map for the group {name_some(unknown)}; "
                 f"its groups are {name_some(self.groups) or 'none'}"
             )
         return np.eye(len(self.groups))[[self.groups.index(group) for group in groups]]
@@ -90,7 +90,7 @@ class Calibration:
     ) -> np.ndarray:
         """Utterances x maps: how much each map counts for each utterance."""
         if groups is not None:
-            return self._weights_by_group(groups)
+            return self._weights_by_group([str(group) for group in groups])
         if self.knots is not None:
             if seconds is None:
                 raise LrtoolsError("the calibration is by duration; give the seconds of speech")
@@ -112,17 +112,24 @@ class Calibration:
         seconds: np.ndarray | None = None,
         groups: Sequence[str] | None = None,
     ) -> np.ndarray:
-        """Utterances x languages, for scores of utterances x systems x languages.
+        """Utterances x languages, for scores of utterances (x systems) x languages.
 
         Without `groups`, a calibration whose groups are nominal durations uses the one nearest to
         the `seconds` of speech. An utterance with no speech (no seconds, or scores that are all
         zero) gets zeros.
         """
+        if scores.ndim == 2:
+            scores = scores[:, None]
+        if scores.shape[1:] != (self.num_systems, len(self.languages)):
+            raise LrtoolsError(
+                f"the calibration takes {self.num_systems} system(s) of {len(self.languages)} "
+                f"languages, but the scores have the shape {scores.shape}"
+            )
         has_speech = scores.any(axis=(1, 2))
         if seconds is not None:
             seconds = np.asarray(seconds, float)
             has_speech = has_speech & (seconds > 0)
-        weights = self._map_weights(len(scores), seconds, groups) * np.c_[has_speech]
+        weights = self._map_weights(len(scores), seconds, groups) * has_speech[:, None]
         result = np.einsum("uk,ukl->ul", weights @ self.scales, scores) + weights @ self.offsets
         if self.matrices is not None:
             stacked = scores.reshape(len(scores), -1)
