@@ -6,10 +6,8 @@ import numpy as np
 
 from lrtools.metrics.bootstrap import intervals, resample
 from lrtools.metrics.detection import pooled_eer
-from lrtools.metrics.outcome import Outcome, in_natural_order
+from lrtools.metrics.outcome import Outcome
 from lrtools.metrics.shares import named_shares, threshold_figures
-
-__all__ = ["Figures", "Outcome", "in_natural_order", "summarise", "summarise_with_groups"]
 
 Figures = dict[str, Any]  # NaN stands for a figure that the trials do not define.
 

@@ -6,14 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from lrtools.metrics.outcome import Outcome
 from lrtools.metrics.shares import named_shares, threshold_figures
 from lrtools.metrics.summary import Figures
-from lrtools.report.style import new_axes, save, shortened, styled
-
-__all__ = ["save", "styled"]
+from lrtools.report.style import new_axes, shortened, styled
 
 _RELIABILITY_BINS = 10
 _MOST_LANGUAGES_WITH_NUMBERS = 60
@@ -26,16 +23,6 @@ def _error_bars(figures: Sequence[Figures], name: str) -> tuple[np.ndarray, np.n
     values = np.array([one.get(name, np.nan) for one in figures])
     ends = np.array([one.get("intervals", {}).get(name, [np.nan] * 2) for one in figures])
     return 100 * values, 100 * np.abs(ends.T - values)
-
-
-@styled
-def draw_history(values: np.ndarray, label: str, chosen: int) -> Figure:
-    figure, axes = new_axes(5.5, 3.8, "Iteration of gradient descent", label)
-    axes.plot(values, "o-")
-    axes.axvline(chosen, linestyle=":", color="C3", label="The iteration kept")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.legend()
-    return figure
 
 
 @styled
