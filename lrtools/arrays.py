@@ -126,7 +126,7 @@ def compute_sdc(
         raise LrtoolsError("the detector must be 'trained' or 'energy', and the rate above 0")
     if np.asarray(samples).dtype.kind != "f":
         raise LrtoolsError("the samples must be floats between -1 and 1; scale them first")
-    signal = Signal(_array(samples, "the samples", None), rate)
+    signal = Signal(_array(samples, "the samples", None), rate, detector)
     return FrontEnd.build(settings)([signal.at(settings.sample_rate)], detector)
 
 
