@@ -166,6 +166,21 @@ def test_a_cut_file_with_chunks_is_reported(tmp_path, speech, form, coding):
         decode(path)
 
 
+def test_a_cut_wav_whose_outer_size_was_mended_is_reported(tmp_path, speech):
+    soundfile.write(path := tmp_path / "a.wav", speech[:16000], 8000)
+    body = path.read_bytes()[8:-2000]
+    path.write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    with pytest.raises(LrtoolsError, match="cut"):
+        decode(path)
+
+
+@pytest.mark.parametrize("form", ["WAV", "AIFF", "CAF"])
+def test_stray_bytes_after_the_last_chunk_are_no_cut(tmp_path, speech, form):
+    soundfile.write(path := tmp_path / "a.audio", speech[:8000], 8000, "ULAW", format=form)
+    for stray in (b"x", b"LIST", b"LIST\1\2", b"LIST" + b"\x7f" * 9):
+        assert len(decode("a", content=path.read_bytes() + stray)) >= 8000
+
+
 def test_amr_keeps_the_time_of_its_pauses(tmp_path, rng, caplog):
     talk = b"".join(b"\x3c" + rng.bytes(31) for _ in range(50))
     pause = b"\x44" + bytes(5) + b"\x7c" * 99  # Comfort noise, then no data

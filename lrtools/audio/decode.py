@@ -22,7 +22,7 @@ from lrtools.utterance import Recording
 
 __all__ = ["RATES", "Sound", "has_audio_header", "measure", "open_sound"]
 
-_CHUNKED_FORMATS = {"WAV", "WAVEX", "RF64", "AIFF", "AU", "CAF", "SVX"}
+_CHUNKED_FORMATS = {"WAV", "WAVEX", "RF64", "AIFF", "AU", "CAF"}
 
 
 def _sphere_header(source: Source) -> sphere.SphereHeader | None:
@@ -52,9 +52,7 @@ def _open_sphere(source: Source, header: sphere.SphereHeader) -> Sound:
 def _is_cut(source: Source, file: File) -> bool:
     if file.format == "W64":
         return quirks.is_cut_w64(source)
-    if file.format in _CHUNKED_FORMATS and not quirks.has_its_stated_size(source):
-        return header_claims_more(source, file.frames)
-    return False
+    return file.format in _CHUNKED_FORMATS and header_claims_more(source, file.frames)
 
 
 def _needs_ffmpeg(source: Source, file: File) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lrtools.audio.quirks import has_its_stated_size
 from lrtools.audio.sound import BLOCK_SAMPLES, Sound
 from lrtools.audio.sources import Source
 
@@ -33,7 +32,8 @@ class PlainWavSound(Sound):
 
 def open_plain_wav(source: Source) -> Sound | None:
     """None unless it is 16-bit PCM, with sizes in its header that agree with the file's."""
-    if not has_its_stated_size(source):
+    stated_size = 8 + int.from_bytes(source.start[4:8], "little")
+    if not source.start.startswith(b"RIFF") or stated_size != source.size:
         return None
     start = io.BytesIO(source.start)
     try:

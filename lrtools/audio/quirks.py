@@ -18,12 +18,6 @@ _OGG_SERIAL = slice(14, 18)
 _OGG_HEADER_BYTES, _LONGEST_OGG_PAGE = 27, 65307
 
 
-def has_its_stated_size(source: Source) -> bool:
-    """True of nearly every whole WAV, which then needs no closer look."""
-    stated = 8 + int.from_bytes(source.start[4:8], "little")
-    return source.start.startswith(b"RIFF") and stated == source.size
-
-
 def is_cut_w64(source: Source) -> bool:
     """libsndfile reads a Wave64 file to its end, whatever the header says."""
     return source.size + 8 < int.from_bytes(source.start[16:24], "little") < UNKNOWN_BYTES

@@ -82,6 +82,8 @@ class _Reader(io.RawIOBase):
         data = self._source.read(self._position, count) if count > 0 else b""
         buffer[: len(data)] = data
         self._position += len(data)
+        if len(data) < count:  # The size is overstated; libsndfile would try again for ever.
+            self._position = self._source.size
         return len(data)
 
 
