@@ -90,3 +90,13 @@ def test_few_open_files_are_enough_for_many_threads(cli, many, system, tmp_path)
         timeout=60,
     )
     assert load_table(tmp_path / "s.ark").keys() == load_table(tmp_path / "many.ark").keys()
+
+
+def test_a_command_really_forks_even_on_a_python_without_memfd(many, system, tmp_path):
+    script = (
+        "import os, sys; del os.memfd_create; from lrtools.commands import main\n"
+        "os.register_at_fork(after_in_parent=lambda: print('forked')); main()"
+    )
+    words = ["acc-stats", "--num-threads=2", system / "final.ubm", "many.ark", "s.ark"]
+    printed = subprocess.check_output(["python", "-c", script, *words], cwd=tmp_path, text=True)
+    assert printed.split() == ["forked", "forked"]

@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import subprocess
+import time
 
 import numpy as np
+import psutil
 import pytest
 from helpers import ROOT, load_table, save_table
 
@@ -80,3 +83,35 @@ def test_what_came_through_a_stream_or_a_wildcard_is_not_taken_for_current(cli, 
                 text=False,
             )
             assert load_table(tmp_path / "out.ark")["u"][0] == value
+
+
+@pytest.mark.parametrize(
+    ("launcher", "options"),
+    [
+        ("slurm.pl --num-threads 16", "--num-threads 16 --mem 896M"),  # It takes --mem per core.
+        ("queue.pl --num-threads 16", "--num-threads 16 --mem 14G"),
+        ("queue.pl --mem 0", "--mem 0"),
+        ("queue.pl --mem 20G", "--mem 20G"),
+        ("queue.pl --mem 1G", "--mem 1G --mem 14G"),
+    ],
+)
+def test_the_memory_that_a_launcher_is_asked_for(cli, tmp_path, launcher, options):
+    script = tmp_path / "lrtools" / launcher.split()[0]
+    script.parent.mkdir()
+    script.write_text('echo "$@" >asked; echo last words >job.log; exit 1')
+    failed = cli(f"step --mem 14G --cmd 'bash lrtools/{launcher}' job.log info x", status=1)
+    assert (tmp_path / "asked").read_text().startswith(f"{options} job.log ")
+    assert "last words" in failed.stderr
+
+
+def test_a_stop_ends_the_tasks_of_a_launcher_that_leaves_them(tmp_path):
+    (tmp_path / "run.pl").write_text("sleep 60 & echo $! >pid.new; mv pid.new pid; wait")
+    step = subprocess.Popen(
+        "lrtools step --cmd 'bash run.pl' a.log info x", cwd=tmp_path, shell=True, executable="bash"
+    )
+    while not (tmp_path / "pid").exists():
+        time.sleep(0.02)
+    task = psutil.Process(int((tmp_path / "pid").read_text()))
+    step.terminate()
+    assert step.wait(30) == 143
+    assert not task.is_running() or task.status() == psutil.STATUS_ZOMBIE

@@ -90,7 +90,8 @@ class Preset(Settings, frozen=True):
     subsystem: Annotated[tuple[SubsystemTables, ...], Meta(min_length=1)]
     augment: tuple[str, ...] = ()
     # So many pieces of each language also pass through a random channel, for the calibration.
-    changed_pieces: Annotated[int, Meta(ge=0)] = 100
+    # The classifiers are trained on those copies only if `augment` has "channel".
+    changed_pieces: Annotated[int, Meta(ge=0)] = 40
 
     def __post_init__(self) -> None:
         if len({one.name for one in self.subsystem}) < len(self.subsystem):

@@ -36,6 +36,14 @@ class Entry:
     def is_changed(self) -> bool:
         return bool(self.copy and self.copy.is_changed)
 
+    @property
+    def is_trained_on(self) -> bool:
+        return not self.copy or self.copy.is_trained_on
+
+    @property
+    def is_calibrated_on(self) -> bool:
+        return not self.copy or self.copy.is_calibrated_on
+
 
 def require_speech(pieces: Sequence[Piece], classes: Sequence[str], corpus: str) -> None:
     counts = Counter(piece.clip.language for piece in pieces)

@@ -13,6 +13,7 @@ from lrtools.metrics.shares import threshold_figures
 from lrtools.metrics.summary import Figures
 from lrtools.runtime.threads import ordered_map
 from lrtools.scores.calibration.duration import fit_by_duration
+from lrtools.scores.calibration.growth import window_gain
 from lrtools.scores.calibration.llr import detection_llrs
 from lrtools.scores.calibration.regression import flat_prior_weights
 from lrtools.training.entries import Entry
@@ -41,12 +42,13 @@ def _why_unknown(entries: Sequence[Entry], languages: Sequence[str]) -> str | No
     return None
 
 
-def _cross_validated(trials: CalibrationTrials) -> np.ndarray:
+def _cross_validated(trials: CalibrationTrials, growth: float) -> np.ndarray:
     """Each trial's log-likelihoods, from a calibration that did not see its fold."""
-    labels, folds, seconds = trials.labels, trials.column("fold"), trials.speech_seconds
+    labels, folds, seconds = trials.labels, trials.column("fold"), trials.window_seconds
+    sets_scales = trials.sets_scales
 
     def of_fold(unseen: np.ndarray) -> np.ndarray:
-        seen = ~unseen
+        seen = sets_scales & ~unseen
         fitted = fit_by_duration(trials.scores[seen], labels[seen], seconds[seen], trials.classes)
         return fitted.log_likelihoods(trials.scores[unseen], seconds[unseen])
 
@@ -54,16 +56,18 @@ def _cross_validated(trials: CalibrationTrials) -> np.ndarray:
     masks = [folds == fold for fold in np.unique(folds)]
     for unseen, log_likelihoods in zip(masks, ordered_map(of_fold, masks), strict=True):
         result[unseen] = log_likelihoods
-    return result
+    return result * window_gain(trials.num_windows, growth)[:, None]
 
 
-def forecast(trials: CalibrationTrials, languages: Sequence[str], seed: int) -> Figures:
+def forecast(
+    trials: CalibrationTrials, languages: Sequence[str], growth: float, seed: int
+) -> Figures:
     """Closed-set figures, with each language counting equally however much of it there is."""
     if reason := _why_unknown(trials.first_entries, languages):
         return {"unknown": reason}
     in_set = np.isin(trials.column("language"), languages)
     labels = np.searchsorted(languages, trials.column("language"))
-    llrs = detection_llrs(_cross_validated(trials)[:, np.isin(trials.classes, languages)])
+    llrs = detection_llrs(_cross_validated(trials, growth)[:, np.isin(trials.classes, languages)])
     speakers, is_changed = trials.column("speaker"), trials.column("is_changed")
 
     def figures(rows: np.ndarray) -> Figures:

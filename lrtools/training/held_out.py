@@ -39,11 +39,12 @@ def train_classifiers(
     needs: Needs,
 ) -> None:
     """`vectors` has the lines of an scp for each subsystem."""
-    utt2lang = update_list(labels / "utt2lang", {one.key: one.language for one in entries})
-    utt2fold = update_list(labels / "utt2fold", {one.key: one.fold for one in entries})
+    taught = [one for one in entries if one.is_trained_on]
+    utt2lang = update_list(labels / "utt2lang", {one.key: one.language for one in taught})
+    utt2fold = update_list(labels / "utt2fold", {one.key: one.fold for one in taught})
     training, scoring = [], []
     for subsystem, locations in zip(subsystems, vectors, strict=True):
-        own = {one.key: locations[one.key] for one in entries}
+        own = {one.key: locations[one.key] for one in taught}
         index = update_list(subsystem.folder / "vectors.scp", own)
         for path, settings in subsystem.classifiers.items():
             arguments = index, utt2lang, str(path), settings, utt2fold

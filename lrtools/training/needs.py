@@ -41,6 +41,7 @@ def estimate_needs(shards: Sequence[Shard], subsystems: Sequence[SubsystemPlan])
     pieces = [piece for shard in shards for piece in shard.pieces]
     sampled = [piece for shard in shards if shard.in_sample for piece in shard.pieces]
     count = sum(1 + len(piece.copies) for piece in pieces)
+    num_taught = sum(1 + sum(copy.is_trained_on for copy in piece.copies) for piece in pieces)
     num_languages = len({piece.clip.language for piece in pieces})
     all_seconds = sum(piece.seconds_with_copies for piece in pieces)
     sample_seconds = sum(piece.seconds_with_copies for piece in sampled)
@@ -62,7 +63,7 @@ def estimate_needs(shards: Sequence[Shard], subsystems: Sequence[SubsystemPlan])
             disk += 4 * sample_seconds * frames.per_second * frames.dimension
         pooling_memory = max(pooling_memory, pooling.memory)
         for settings in subsystem.classifiers.values():
-            sizes = count, pooling.dimension, num_languages, NUM_FOLDS
+            sizes = num_taught, pooling.dimension, num_languages, NUM_FOLDS
             memory, seconds = classifier_needs(*sizes, settings)
             classifier_memory, cpu_seconds = max(classifier_memory, memory), cpu_seconds + seconds
             disk += _SCORE_BYTES * count * num_languages

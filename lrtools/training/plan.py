@@ -21,6 +21,7 @@ _CUT_FROM = 2.2  # A piece yields a shorter cut if it is this many times as long
 class Copy:
     change: str  # As `augment-data --copies` takes it
     seconds: float
+    is_trained_on: bool = True
     is_calibrated_on: bool = True
 
     @property
@@ -43,13 +44,14 @@ class Piece:
 def _copies(seconds: float, rank: int, preset: Preset) -> tuple[Copy, ...]:
     shorter = [nominal for nominal in NOMINAL_SECONDS if _CUT_FROM * nominal <= seconds]
     cuts = [Copy(f"middle{nominal}", nominal) for nominal in shorter]
-    copies = list(cuts)
+    copies = {copy.change: copy for copy in cuts}
+    for change in preset.augment:
+        copies.setdefault(change, Copy(change, seconds, is_calibrated_on=change == CHANNEL))
     if rank < preset.changed_pieces:
-        copies.append(Copy(CHANNEL, seconds))
-        copies += [Copy(f"{one.change}+{CHANNEL}", one.seconds) for one in cuts]
-    planned = {copy.change for copy in copies}
-    extra = [change for change in dict.fromkeys(preset.augment) if change not in planned]
-    return (*copies, *(Copy(change, seconds, is_calibrated_on=False) for change in extra))
+        lengths = {CHANNEL: seconds} | {f"{one.change}+{CHANNEL}": one.seconds for one in cuts}
+        for change, length in lengths.items():
+            copies.setdefault(change, Copy(change, length, is_trained_on=False))
+    return tuple(copies.values())
 
 
 def _speakers_in_turn(

@@ -40,7 +40,7 @@ from lrtools.training.plan import Piece, hours_of, limit_hours, plan_pieces
 from lrtools.training.shards import Shard, make_shards
 from lrtools.training.subsystems import SubsystemPlan, plan_subsystems
 from lrtools.training.tables import Tables
-from lrtools.training.trials import calibrate, make_trials
+from lrtools.training.trials import calibrate, make_trials, with_growth
 from lrtools.training.vectors import make_vectors
 from lrtools.training.work_dir import WorkDir, open_work_dir
 
@@ -137,10 +137,13 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
     ]
     model = bandwidth.for_use(pack_model([*map(str, parts), calibration]), planned)
     model = replace(model, has_other=bool(options.out_of_set))
+    window_seconds = _window_seconds(entries)
+    grown = with_growth(model.calibration, trials, window_seconds)
     model = replace(
         model,
-        window_seconds=_window_seconds(entries),
-        expected=forecast(trials, model.languages, options.seed),
+        calibration=grown,
+        window_seconds=window_seconds,
+        expected=forecast(trials, model.languages, grown.growth, options.seed),
         recordings=TrainingRecordings(np.unique(recording_digests([p.clip for p in pieces]))),
     )
     return Trained(model, doubtful_labels(held_out, model.calibration))

@@ -1,12 +1,12 @@
 """The trials that the calibration learns from: held-out entries, alone and joined into longer ones.
 
-Half of them have passed through a random room, microphone, noise and codec. A model is used on
-other sources than its own, so its confidence, and what length adds to that, must hold there too.
+Some have passed through a random room, microphone, noise and codec. A model is used on other
+sources than its own, so its confidence, and what length adds to that, must hold there too.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +14,16 @@ import numpy as np
 from lrtools.corpora.pieces import NOMINAL_SECONDS
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
+from lrtools.scores.calibration.growth import fit_growth
+from lrtools.scores.calibration.model import Calibration
 from lrtools.settings.calibration import CalibrationSettings
 from lrtools.stages.calibration import train_calibration
 from lrtools.training.entries import Entry
 from lrtools.training.held_out import HeldOut
 from lrtools.training.work_dir import update_list
 
-_PIECES_PER_LANGUAGE = 200
+_CALIBRATED_PIECES = 100  # Per language. More would outweigh the changed copies.
+_FORECAST_PIECES = 5000  # In all, where the languages are few
 _JOINS_PER_SPEAKER = 3
 _LONGEST_PART, _SHORTEST_JOIN = 0.6, 0.8  # As shares of the nominal duration
 
@@ -32,7 +35,21 @@ class CalibrationTrials:
     scores: np.ndarray  # trials x classifiers x classes
     seconds: np.ndarray
     speech_seconds: np.ndarray
-    is_piece: np.ndarray  # One whole piece, changed or not
+    num_windows: np.ndarray  # Above 1 for a join
+
+    @property
+    def is_piece(self) -> np.ndarray:
+        """One whole piece, changed or not."""
+        return (self.num_windows == 1) & np.array(list(map(_is_whole, self.first_entries)))
+
+    @property
+    def sets_scales(self) -> np.ndarray:
+        ranks = np.array([entry.piece.rank for entry in self.first_entries])
+        return (self.num_windows == 1) & (ranks < _CALIBRATED_PIECES)
+
+    @property
+    def window_seconds(self) -> np.ndarray:
+        return self.speech_seconds / self.num_windows
 
     def column(self, name: str) -> np.ndarray:
         return np.array([getattr(entry, name) for entry in self.first_entries])
@@ -72,11 +89,11 @@ def _joins(entries: list[Entry], seconds: np.ndarray) -> list[list[int]]:
 
 def make_trials(held_out: HeldOut) -> CalibrationTrials:
     """A join's score is the mean of its pieces', just as a long recording's is of its windows'."""
+    most = max(_CALIBRATED_PIECES, _FORECAST_PIECES // len(held_out.classes))
     rows = [
         row
         for row, entry in enumerate(held_out.entries)
-        if entry.piece.rank < _PIECES_PER_LANGUAGE
-        and (not entry.copy or entry.copy.is_calibrated_on)
+        if entry.piece.rank < most and entry.is_calibrated_on
     ]
     entries, scores = [held_out.entries[row] for row in rows], held_out.scores[rows]
     seconds = np.array([entry.seconds for entry in entries])
@@ -88,21 +105,31 @@ def make_trials(held_out: HeldOut) -> CalibrationTrials:
         scores=np.array([np.average(scores[own], axis=0, weights=speech[own]) for own in members]),
         seconds=np.array([seconds[own].sum() for own in members]),
         speech_seconds=np.array([speech[own].sum() for own in members]),
-        is_piece=np.array([len(own) == 1 and _is_whole(entries[own[0]]) for own in members]),
+        num_windows=np.array([len(own) for own in members]),
     )
 
 
 def calibrate(trials: CalibrationTrials, held_out: HeldOut, folder: Path) -> str:
-    """Write the trials as `calibrate train` takes them, and return the calibration's path."""
-    keys = [f"trial{number:07d}" for number in range(len(trials.seconds))]
-    key = update_list(folder / "utt2lang", dict(zip(keys, trials.column("language"), strict=True)))
-    speech = dict(zip(keys, trials.speech_seconds.round(2), strict=True))
-    durations = update_list(folder / "utt2speech", speech)
+    """Write single trials as `calibrate train` takes them, and return the calibration's path."""
+    rows = np.flatnonzero(trials.sets_scales)
+    entries = [trials.first_entries[row] for row in rows.tolist()]
+    key = update_list(folder / "utt2lang", {one.key: one.language for one in entries})
+    durations = update_list(folder / "utt2speech", {one.key: one.speech_seconds for one in entries})
     paths = []
     for column, lineage in enumerate(held_out.lineages):
         paths.append(str(folder / f"scores.{column + 1}.tsv"))
-        rows = zip(keys, trials.scores[:, column], strict=True)
-        write_scores(paths[-1], trials.classes, rows, Record("train", None, lineage))
+        scores = zip((one.key for one in entries), trials.scores[rows, column], strict=True)
+        write_scores(paths[-1], trials.classes, scores, Record("train", None, lineage))
     output = str(folder / "final.cal")
     train_calibration(paths, key, output, CalibrationSettings(), durations_path=durations)
     return output
+
+
+def with_growth(
+    calibration: Calibration, trials: CalibrationTrials, window_seconds: float
+) -> Calibration:
+    """Add what several windows earn, as the joins of changed speech show it."""
+    rows = (trials.num_windows > 1) & trials.column("is_changed")
+    as_one_window = calibration.log_likelihoods(trials.scores[rows], trials.window_seconds[rows])
+    growth = fit_growth(as_one_window, trials.labels[rows], trials.num_windows[rows])
+    return replace(calibration, window_seconds=window_seconds, growth=growth)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrtools.errors import LrtoolsError, name_some
+from lrtools.scores.calibration.growth import window_gain
 
 _LEAST_SECONDS = 1e-3  # Keeps the logarithm of no speech finite
 
@@ -44,6 +45,10 @@ class Calibration:
     matrices: np.ndarray | None = None  # maps x systems·languages x languages
     groups: tuple[str, ...] = ()
     knots: np.ndarray | None = None  # Rising seconds of speech; maps are interpolated between them
+    # Where long speech is scored as the mean of windows of about this length, the knots are those
+    # of one window, and `growth` says what the number of windows adds.
+    window_seconds: float | None = None
+    growth: float = 0.0
 
     def __post_init__(self) -> None:
         num_maps = max(len(self.groups), 1) if self.knots is None else len(self.knots)
@@ -85,6 +90,13 @@ class Calibration:
             )
         return np.eye(len(self.groups))[[self.groups.index(group) for group in groups]]
 
+    def _weights_by_duration(self, knots: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        num_windows = np.maximum(np.round(seconds / (self.window_seconds or np.inf)), 1)
+        per_window = seconds / num_windows
+        # Less speech than was ever calibrated on earns less confidence.
+        confidence = np.minimum(per_window / knots[0], 1) * window_gain(num_windows, self.growth)
+        return confidence[:, None] * knot_weights(knots, per_window)
+
     def _map_weights(
         self, count: int, seconds: np.ndarray | None, groups: Sequence[str] | None
     ) -> np.ndarray:
@@ -94,9 +106,7 @@ class Calibration:
         if self.knots is not None:
             if seconds is None:
                 raise LrtoolsError("the calibration is by duration; give the seconds of speech")
-            # Less speech than was ever calibrated on earns less confidence.
-            confidence = np.minimum(seconds / self.knots[0], 1)
-            return confidence[:, None] * knot_weights(self.knots, seconds)
+            return self._weights_by_duration(self.knots, seconds)
         if len(self.groups) <= 1:
             return np.ones((count, 1))
         if seconds is None or (nominal := self.nominal_seconds) is None:
@@ -125,7 +135,7 @@ class Calibration:
                 f"the calibration takes {self.num_systems} system(s) of {len(self.languages)} "
                 f"languages, but the scores have the shape {scores.shape}"
             )
-        has_speech = scores.any(axis=(1, 2))
+        has_speech = np.asarray(scores.any(axis=(1, 2)))
         if seconds is not None:
             seconds = np.asarray(seconds, float)
             has_speech = has_speech & (seconds > 0)
