@@ -51,8 +51,8 @@ def command(
       compute-sdc data/train ark,scp:feats.ark,feats.scp
     """
     from lrtools.audio.utterances import listed_utterances
-    from lrtools.stages.extraction import Hearing, Output, extract_table
+    from lrtools.stages.extraction import Hearing, Output, extract_tables
 
     utterances = listed_utterances(wavs, channel, track, raw_format)
     hearing = Hearing(settings.sample_rate, detector, skip_bad)
-    extract_table(wavs, utterances, Output(feats, settings), hearing, "compute-sdc")
+    extract_tables(wavs, utterances, [Output(feats, settings)], hearing, "compute-sdc")
