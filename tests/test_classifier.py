@@ -162,6 +162,14 @@ def test_vectors_that_are_all_alike_give_finite_scores(solver):
     assert_allclose(scores_of(np.ones((9, 4), "f4"), np.arange(9) % 3, settings), -1, atol=1e-2)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_values_whose_squares_float32_cannot_hold_are_refused(rng, scale):
+    vectors, labels = clusters(rng, 9, 4)
+    with pytest.raises(LrtoolsError, match="too large or too small"):
+        scores_of(np.float32(scale) * vectors, labels, SvmSettings())
+
+
 def test_the_ascent_stops_with_the_true_duality_gap_closed(rng):
     vectors, labels = clusters(rng, 600, 1000, offset=0, apart=0.1)
     cost = 1 / np.mean(np.sum(vectors**2, axis=1))
@@ -317,7 +325,8 @@ def test_the_gaussian_back_end_matches_the_plain_formula(rng, dimension, balance
         GaussianSettings(balance=True),
     ],
 )
-def test_a_folds_classifier_is_the_one_trained_without_that_fold(save, rng, settings):
+def test_a_folds_classifier_is_the_one_trained_without_that_fold(save, rng, monkeypatch, settings):
+    monkeypatch.setattr(ascent, "_PROBLEMS_PER_THREAD", 4)
     vectors, labels = clusters(rng, 120, 40, apart=0.3)
     keys = save(vectors, labels)
     fold_of = {key: "xy"[index < 50] for index, key in enumerate(keys)}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lrtools.errors import LrtoolsError
 from lrtools.runtime.threads import one_blas_thread
 from lrtools.scores.blocks import Normalised, Subset, Vectors, weighted_sums
 from lrtools.scores.hinge.ascent import ascend
@@ -19,6 +20,7 @@ from lrtools.settings.classifier import SvmSettings
 
 log = logging.getLogger(__name__)
 
+_EXTREME = 1e15  # Its square, and the inverse of that, still fit in float32.
 _LEAST_DEVIATION = 1e-4  # As a share of the largest, so that a constant dimension is not blown up
 
 
@@ -44,6 +46,12 @@ def normalise(vectors: Vectors, standardise: bool = False) -> tuple[Normalised, 
     With a free bias, centring changes no score, and it keeps float32 products accurate.
     """
     mean, variance = mean_and_variance(vectors)
+    length = np.sqrt(variance.sum() + np.sum(mean.astype(np.float64) ** 2))
+    if not 1 / _EXTREME < length < _EXTREME:
+        raise LrtoolsError(
+            "the vectors' values are too large or too small for 32-bit arithmetic; multiply them "
+            "by a constant that brings them near 1"
+        )
     if not standardise:
         return Normalised(vectors, mean), float(variance.sum()) or 1.0
     deviations = np.sqrt(variance)
@@ -94,6 +102,7 @@ def fit_svms(
     """Weights and biases for each training set, which is a row of `sets` that marks its vectors."""
     normalised, mean_square = normalise(vectors, settings.standardise)
     cost = settings.cost or settings.relative_cost / mean_square  # The default suits any scale.
+    cost = max(cost, _EXTREME**-2)  # A smaller one would be zero in float32.
     languages = np.unique(labels)
     num_problems = len(languages) * (1 if settings.nap else len(sets))
     solver = choose_solver(vectors.shape[0], vectors.shape[1], num_problems, settings.solver)

@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from lrtools.runtime.progress import SECONDS_BETWEEN_LINES
+from lrtools.runtime.threads import ordered_map
 from lrtools.scores.blocks import BLOCK_ROWS, in_blocks
 from lrtools.scores.hinge.kernels import Kernel
 from lrtools.scores.hinge.problem import DualSolution, Problems
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 MAX_PASSES = 200
 STEPS_PER_BLOCK = 25
+_PROBLEMS_PER_THREAD = 128
 _BIAS_STIFFNESS = 5.0  # The eigenvalue that the penalty on Σc adds to a block of unit vectors
 _GAP_LAG = 2.5  # About how many times the gap seen during a pass exceeds the gap after it
 _RATE_PASSES = 4  # The passes over which the rate of convergence is measured
@@ -29,19 +31,11 @@ def _largest_eigenvalue_bound(matrix: np.ndarray) -> float:
     return float(np.linalg.norm((square @ square).astype(np.float64))) ** 0.25
 
 
-def _ascend_block(
-    gram: np.ndarray, slopes: np.ndarray, start: np.ndarray, bounds: np.ndarray
+def _fista(
+    contraction: np.ndarray, offset: np.ndarray, start: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
-    """Better coefficients for one block, by accelerated projected gradient (FISTA).
-
-    `slopes` is the dual's gradient at `start`. Each coefficient lies between 0 and its bound.
-    """
+    """Accelerated projected gradient, where a plain step takes c to contraction @ c + offset."""
     lower, upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
-    lengths = np.sqrt(gram.diagonal())[:, None]
-    step_sizes = 1 / (lengths**2 * _largest_eigenvalue_bound(gram / lengths / lengths.T))
-    # A gradient step takes c to contraction @ c + offset.
-    contraction = np.eye(len(gram), dtype=np.float32) - step_sizes * gram
-    offset = step_sizes * (slopes + gram @ start)
     current = ahead = start
     for step in range(STEPS_PER_BLOCK):
         previous, current = current, contraction @ ahead
@@ -51,6 +45,26 @@ def _ascend_block(
         ahead *= step / (step + 3)
         ahead += current
     return current
+
+
+def _ascend_block(
+    gram: np.ndarray, slopes: np.ndarray, start: np.ndarray, bounds: np.ndarray
+) -> np.ndarray:
+    """Better coefficients for one block, as rows x problems.
+
+    `slopes` is the dual's gradient at `start`. Each coefficient lies between 0 and its bound.
+    """
+    lengths = np.sqrt(gram.diagonal())[:, None]
+    step_sizes = 1 / (lengths**2 * _largest_eigenvalue_bound(gram / lengths / lengths.T))
+    contraction = np.eye(len(gram), dtype=np.float32) - step_sizes * gram
+
+    def ascend_some(numbers: np.ndarray) -> np.ndarray:
+        own_slopes, own_start, own_bounds = (a.take(numbers, 1) for a in (slopes, start, bounds))
+        offset = step_sizes * (own_slopes + gram @ own_start)
+        return _fista(contraction, offset, own_start, own_bounds)
+
+    groups = in_blocks(np.arange(start.shape[1]), _PROBLEMS_PER_THREAD)
+    return np.hstack(list(ordered_map(ascend_some, groups)))
 
 
 class _Ascent:
