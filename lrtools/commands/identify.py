@@ -1,3 +1,4 @@
+import os
 import re
 from typing import Any
 
@@ -159,6 +160,9 @@ def command(
       lrtools identify --stop-at 0.95 --deadline 10 my.model - < call.wav
       lrtools identify --json --output answers.jsonl my.model corpus/deu
     """
+    # Each product runs on one thread, so starting BLAS's own threads would only cost time.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
     from lrtools.answers.annotations import FORMATS_OF_ONE_RECORDING
     from lrtools.answers.archive import as_inputs, expand_folders, write_answers
     from lrtools.answers.files import Identifier
