@@ -4,11 +4,15 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import extremes, steps, systems
+from benchmarks import extremes, large_corpus, steps, systems
 from benchmarks.examples import DEMO
 from benchmarks.measure import HEADER, Bench, print_row
 
-BY_NAME = {group.__name__: group for part in (steps, systems, extremes) for group in part.GROUPS}
+BY_NAME = {
+    group.__name__: group
+    for part in (steps, systems, extremes, large_corpus)
+    for group in part.GROUPS
+}
 Resolved = click.Path(exists=True, resolve_path=True)
 
 

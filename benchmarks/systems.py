@@ -23,7 +23,7 @@ def chain(bench: Bench) -> None:
 
 
 def training(bench: Bench) -> None:
-    bench.compare("`train`, the corpus", f"lrtools train '{bench.corpus}' my.model")
+    bench.compare("`train`, the corpus", f"lrtools train --preset fast '{bench.corpus}' my.model")
     bench.compare("`evaluate`, the corpus", f"lrtools evaluate my.model '{bench.corpus}'")
     recipe = f"'{ROOT}/recipes/demo/run.sh' --corpus '{bench.corpus}' --work-dir out"
     bench.compare("The demo recipe, the corpus", recipe)
@@ -32,7 +32,7 @@ def training(bench: Bench) -> None:
 def identification(bench: Bench) -> None:
     inputs.make_audio(bench)
     inputs.make_recordings(bench)
-    bench.run(f"test -e my.model || lrtools train '{bench.corpus}' my.model")
+    bench.run(f"test -e my.model || lrtools train --preset fast '{bench.corpus}' my.model")
     for shape in SHAPES:
         bench.compare(f"`identify`, {shape} files", f"lrtools identify my.model {shape}")
     bench.compare("`identify`, all in one file", "lrtools identify my.model all.wav")
