@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from collections import defaultdict
@@ -58,6 +59,33 @@ def test_the_examples_in_the_docs_run(corpus, tmp_path):
     (tmp_path / "example.py").write_text(*blocks("models.md", "python"))
     script = "cp corpus/deu/m5/m5_1.opus call.wav; lrtools train --preset mine.toml corpus m; python example.py"
     assert "deu" in run_script("\n".join([*blocks("commands.md", "bash"), script]), tmp_path)
+
+
+def test_the_tutorial_runs(tmp_path):
+    (tmp_path / "recipes").symlink_to(ROOT / "recipes")
+    blocks = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    assert re.search(
+        r"m5_1.opus +fra .*m5_1.opus +fra ", run_script("".join(blocks), tmp_path), re.S
+    )
+
+
+def test_the_reference_is_that_of_todays_commands():
+    page = runpy.run_path(ROOT / "docs/make_reference.py")["page"]()
+    assert page == (ROOT / "docs/reference.md").read_text(), "run docs/make_reference.py"
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    def anchors(path):
+        titles = re.findall(r"(?m)^#+ (.*)", path.read_text())
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert not broken
 
 
 def test_help_loads_no_numpy():
