@@ -21,7 +21,8 @@ def help_of(name: str, command: click.Command) -> str:
     formatter = click.HelpFormatter(width=100)
     command.format_usage(context, formatter)
     command.format_help_text(context, formatter)
-    options = [param for param in command.params if not SHARED_OPTIONS & set(param.opts)]
+    options = [param for param in command.params if isinstance(param, click.Option)]
+    options = [option for option in options if not SHARED_OPTIONS & set(option.opts)]
     if rows := [row for option in options if (row := option.get_help_record(context))]:
         with formatter.section("Options"):
             formatter.write_dl(rows)

@@ -56,7 +56,7 @@ def test_the_examples_in_the_docs_run(corpus, tmp_path):
         return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
     (tmp_path / "mine.toml").write_text(*blocks("models.md", "toml"))
-    (tmp_path / "example.py").write_text(*blocks("models.md", "python"))
+    (tmp_path / "example.py").write_text(*blocks("identify.md", "python")[:1])
     script = "cp corpus/deu/m5/m5_1.opus call.wav; lrtools train --preset mine.toml corpus m; python example.py"
     assert "deu" in run_script("\n".join([*blocks("commands.md", "bash"), script]), tmp_path)
 

@@ -15,7 +15,7 @@ from lrtools.commands.kinds import InputPath, OutputTable, TableName
 def command(ubm: str, feats: str, stats: str, second_order: bool, transform: str | None) -> None:
     """Accumulate each utterance's statistics against UBM, and write the table STATS.
 
-    A matrix has a row a component: N, then F, then S. They are not centred.
+    Each matrix has one row per component: N, then F, then S. They are not centred.
 
     \b
     Example:

@@ -12,7 +12,8 @@ from lrtools.settings.pooling import SupervectorSettings
 @click.argument("vectors", type=OutputTable("vectors"))
 @settings_options(
     SupervectorSettings,
-    kernel="kl: paper B's weighted means. gumi: paper A's, which needs second-order statistics.",
+    kernel="kl: the weighted means of Alberti and Bacchiani (2011). gumi: the GMM-UBM mean "
+    "interval of You et al. (2011), which needs second-order statistics.",
     relevance="Frames that a component needs to move halfway to the data.",
     reference_frames="Make the relevance proportional to duration: it holds at this many frames.",
     variance_weight="Add this times log(adapted variance / UBM variance) to each component.",

@@ -31,7 +31,8 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     default="default",
     metavar="NAME",
     shell_complete=_complete_preset,
-    help="neural, fast, best, ivector; the papers' gumi-fix, gumi-dep, map-svm; or a .toml file.",
+    help="neural (the default), fast, best, ivector; the papers' gumi-fix, gumi-dep, map-svm; or a .toml file.",
+    show_default=False,
 )
 @click.option(
     "--out-of-set",
@@ -72,13 +73,13 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
 def command(corpus: str, model: str, as_json: bool, **options: Any) -> None:
     """Train on CORPUS, write the file MODEL, and print the error to expect.
 
-    CORPUS is a folder with a sub-folder a language (best: language/speaker/file), a manifest, or
-    anything else that prepare-data reads. Its eval split is never read. If training stops, run
-    the same command again to resume.
+    CORPUS is a folder with one sub-folder per language (best: language/speaker/file), a manifest,
+    or anything else that prepare-data reads. Its eval split is never read. If training stops, run
+    the same command again to resume. The default preset downloads an encoder; fast does not.
 
     \b
     Example:
-      lrtools train corpus/ my.model
+      lrtools train --preset fast corpus/ my.model
     """
     from lrtools.formats.files import is_stream
     from lrtools.report.display import format_json

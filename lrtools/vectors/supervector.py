@@ -30,7 +30,7 @@ class MapAdapter:
             relevance = relevance * (max(float(counts.sum()), 1) / settings.reference_frames)
         gain = 1 / (counts + relevance)
         centred = first - counts * self.means
-        shift = centred * gain  # M̂ − m, paper A eq 16 and paper B eq 1
+        shift = centred * gain  # M̂ − m, You et al. eq 16
         if not settings.needs_second_order:
             return (shift * self.kl_scale).ravel()
 
@@ -40,9 +40,9 @@ class MapAdapter:
         np.maximum(variances, VARIANCE_FLOOR * self.variances, out=variances)
         match settings.kernel:
             case "kl":
-                vector = shift * self.kl_scale  # Paper B eq 3
+                vector = shift * self.kl_scale  # Alberti and Bacchiani eq 3
             case "gumi":
-                vector = shift / np.sqrt(0.5 * (variances + self.variances))  # Paper A eq 23
+                vector = shift / np.sqrt(0.5 * (variances + self.variances))  # You et al. eq 23
             case unknown:
                 assert_never(unknown)
         if settings.variance_weight:

@@ -11,6 +11,7 @@ It times what it runs, so it runs on this machine, and each stage always does it
 corpus=; option corpus "A manifest with speakers and splits, and ISO 639-3 labels."
 out_of_set=; option out_of_set "A manifest of other languages, for the open-set figures."
 presets="map-svm gumi-fix gumi-dep ivector fast best neural"; option presets "The presets to train."
+repeated_option other_source "A manifest of speech from another source. Its eval split is used, if it has one."
 kaldi=; option kaldi "The folder of Kaldi's programs. Without it, that peer is left out."
 whisper=true; option whisper "Whether to run Whisper's own detection, which needs transformers."
 debian=true; option debian "Whether to use the voices of the packages in local/debian_voices.py."
@@ -18,10 +19,14 @@ recipe_options
 parse_options 0 "$@"
 [[ -n $corpus ]] || usage_error "give --corpus"
 corpus=$(absolute "$corpus") out_of_set=$(absolute "$out_of_set") kaldi=$(absolute "$kaldi")
+values_of other_source
+sources=()
+for source in ${values[@]+"${values[@]}"}; do sources+=("$(absolute "$source")"); done
 chosen_presets=$presets
 start_recipe results
 unchecked=true
-sets=(eval telephone noisy)
+sets=(eval telephone noisy mp3)
+for source in ${sources[@]+"${sources[@]}"}; do sets+=("source_$(basename "${source%.*}")"); done
 if [[ $debian == true ]]; then sets+=(debian); fi
 
 timed() { python local/timed.py "$@"; }
@@ -34,6 +39,10 @@ if stage 1 "test sets"; then
   changed_copy eval speed1 eval_wav
   changed_copy eval telephone telephone
   changed_copy eval noise15+telephone noisy
+  changed_copy eval mp3-8k mp3
+  for source in ${sources[@]+"${sources[@]}"}; do
+    python local/other_source.py "$source" "$data/eval" "$data/source_$(basename "${source%.*}")"
+  done
   if [[ $debian == true ]]; then
     python local/debian_voices.py "$data/debian.tsv"
     lrtools prepare-data --quiet "$data/debian.tsv" "$data/debian_original" >/dev/null 2>&1
@@ -44,7 +53,7 @@ fi
 if stage 2 "the presets"; then
   for preset in $chosen_presets; do
     dir=$exp/$preset
-    timed "$dir/train.json" lrtools train --preset "$preset" "$corpus" "$dir/final.model"
+    timed "$dir/train.json" lrtools train --config "$conf/train.conf" --preset "$preset" "$corpus" "$dir/final.model"
     for set in "${sets[@]}"; do
       lrtools evaluate --llrs "$dir/$set.tsv" "$dir/final.model" "$data/$set" >"$dir/$set.txt"
     done
@@ -78,20 +87,16 @@ if [[ $whisper == true ]] && stage 4 "Whisper's own detection"; then
   timed "$exp/whisper/speed.json" python local/whisper_detection.py "$data/eval_wav" "$exp/whisper/eval_wav.tsv"
 fi
 
-if stage 5 "what each ingredient adds"; then
-  python local/ingredients.py "$corpus" "$conf/ingredients.toml" "$exp/ingredients"
-fi
-
-if stage 6 "the fast preset in use"; then
+if stage 5 "the fast preset in use"; then
   python local/behaviour.py "$corpus" "$exp/fast/final.model" "$exp/behaviour" \
     ${out_of_set:+"$out_of_set"} >"$exp/behaviour.md"
 fi
 
-if stage 7 "the feature transform"; then
+if stage 6 "the feature transform"; then
   local/transform.sh "$data" "$exp/transform" >"$exp/transform.txt"
 fi
 
-if stage 8 "tables"; then
+if stage 7 "tables"; then
   tables=$(python local/tabulate.py "$data" "$exp")
   report "$tables" "$(cat "$exp/behaviour.md" "$exp/transform.txt" 2>/dev/null)"
 fi

@@ -1,8 +1,8 @@
-"""How the default preset behaves beyond single clips. Prints Markdown rows.
+"""How the fast preset behaves beyond single clips. Prints Markdown rows.
 
     python behaviour.py CORPUS MODEL DIR [OUT_OF_SET_CORPUS]
 
-MODEL is the default preset trained on CORPUS.
+MODEL is the fast preset trained on CORPUS.
 """
 
 import json
@@ -22,7 +22,7 @@ from lrtools.formats.lists import write_lines
 
 RATE = 8000
 LONG_SECONDS = 45
-TURNS, CLIPS_A_TURN, RECORDINGS = 4, 3, 50
+TURNS, CLIPS_PER_TURN, RECORDINGS = 4, 3, 50
 
 
 def decode(clips):
@@ -61,16 +61,16 @@ def train_on_long_recordings(clips, audio, folder):
                 soundfile.write(folder / f"{len(rows)}.wav", np.concatenate(parts), RATE)
                 rows, parts = [*rows, f"{len(rows)}.wav\t{language}\t{len(rows)}"], []
     write_lines(folder / "long.tsv", rows)
-    return lrtools.train(folder / "long.tsv", folder / "long.model")
+    return lrtools.train(folder / "long.tsv", folder / "long.model", preset="fast")
 
 
 def share_of_time_right(model, clips, audio, choose_among_those_present, **options):
     rng, groups, right, total = random.Random(0), by_language(clips), 0.0, 0.0
     for _ in range(RECORDINGS):
         languages = rng.sample(sorted(groups), TURNS)
-        starts = [rng.randrange(len(groups[name]) - CLIPS_A_TURN + 1) for name in languages]
+        starts = [rng.randrange(len(groups[name]) - CLIPS_PER_TURN + 1) for name in languages]
         turns = [
-            np.concatenate([audio[clip.key] for clip in groups[name][start:][:CLIPS_A_TURN]])
+            np.concatenate([audio[clip.key] for clip in groups[name][start:][:CLIPS_PER_TURN]])
             for name, start in zip(languages, starts, strict=True)
         ]
         bounds = np.cumsum([0, *map(len, turns)]) / RATE
@@ -90,7 +90,7 @@ def made_up_labels(clips, folder):
         order = np.random.default_rng(draw).permutation(speakers).tolist()
         rows = [f"{clip.path}\t{order.index(clip.speaker) % 2}\t{clip.speaker}" for clip in own]
         write_lines(folder / "made_up.tsv", ["path\tlanguage\tspeaker", *rows])
-        model = lrtools.train(folder / "made_up.tsv", folder / "made_up.model")
+        model = lrtools.train(folder / "made_up.tsv", folder / "made_up.model", preset="fast")
         shares.append(100 * model.expected["accuracy"])
     return (
         f"`train` foresees {np.mean(shares):.0f} % over ten labellings "
@@ -136,14 +136,14 @@ def main(corpus, model_path, folder, others=None):
         "`--segments`, among the four present": share_of_time_right(model, tests, audio, True),
     }
     if others:
-        lrtools.train(corpus, folder / "open.model", out_of_set=others)
+        lrtools.train(corpus, folder / "open.model", preset="fast", out_of_set=others)
         rows["Out-of-set speakers, with no such training data"] = open_set(
             corpus, others, model_path
         )
         rows["The same, trained with `--out-of-set`"] = open_set(
             corpus, others, folder / "open.model"
         )
-    print("### The default preset in use\n\n| test | result |\n| --- | --- |")
+    print("### The fast preset in use\n\n| test | result |\n| --- | --- |")
     print(*(f"| {test} | {result} |" for test, result in rows.items()), sep="\n")
 
 

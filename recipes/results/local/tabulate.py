@@ -86,6 +86,11 @@ def cells(figures, names=METRICS):
     return [cell(figures, name) for name in names]
 
 
+def right_and_stated(one):
+    figures = summarise(replace(one, speakers=None))
+    return f"{100 * figures['accuracy']:.1f} / {100 * figures['mean_top_probability']:.1f}"
+
+
 def main():
     logging.disable(logging.WARNING)
     headings = [HEADINGS[name] for name in METRICS]
@@ -142,12 +147,13 @@ def main():
         "Changed speech", ["system", *(f"{s}: {name}" for s in sets for name in headings[:2])], rows
     )
 
-    if ingredients := measured("ingredients", "figures"):
-        rows = [
-            [label, *cells(figures, ("accuracy", "eer", "cllr"))]
-            for label, figures in ingredients.items()
-        ]
-        table("Ingredients", ["", *headings[:2], "Cllr"], rows)
+    sets = ["eval", "mp3", *sorted(path.name for path in DATA.glob("source_*"))]
+    rows = [
+        [title(system), *(right_and_stated(outcome(system, name)) for name in sets)]
+        for system in clean
+        if system != "kaldi"
+    ]
+    table("Accuracy % / mean top probability %", ["system", *sets], rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Paper B's transform, with and without its options, on the LRE03 languages of a corpus.
+# The feature transform, with and without its options, on the LRE03 languages of a corpus.
 #
 #   transform.sh DATA_DIR DIR    DATA_DIR has train/, dev/ and eval/. Prints a table.
 set -euo pipefail
