@@ -7,7 +7,7 @@ from lrtools.errors import LrtoolsError
 if TYPE_CHECKING:
     from lrtools.api import Identification, Model, Segment, Stream, load_model, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Identification", "LrtoolsError", "Model", "Segment", "Stream", "load_model", "train"]
 
 

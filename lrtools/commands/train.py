@@ -31,7 +31,8 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     default="default",
     metavar="NAME",
     shell_complete=_complete_preset,
-    help="neural (the default), fast, best, ivector; the papers' gumi-fix, gumi-dep, map-svm; or a .toml file.",
+    help="neural (the default), fast, best, ivector; the papers' gumi-fix, gumi-dep, map-svm; "
+    "or a .toml file.",
     show_default=False,
 )
 @click.option(
