@@ -1,8 +1,10 @@
 """The detector as a whole: the trained network, if it is chosen, and then the energy rule."""
 
+from functools import partial
+
 import numpy as np
 
-from lrtools.frames.vad import energy
+from lrtools.frames.vad import energy, network
 from lrtools.frames.vad.sliding import Sliding
 from lrtools.settings.front_end import Detector
 
@@ -12,7 +14,8 @@ def _sliding_levels() -> Sliding:
 
 
 def _sliding_network(rate: int) -> Sliding:
-    return Sliding(lambda energies: np.ones(len(energies), bool), bool, 0, 0)
+    verdicts = partial(network.verdicts, rate=rate)
+    return Sliding(verdicts, bool, network.LOOK_BACK, network.LOOK_AHEAD, network.STEP)
 
 
 def run_network(energies: np.ndarray, rate: int) -> np.ndarray:
