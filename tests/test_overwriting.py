@@ -22,6 +22,8 @@ def files(cli, system, tmp_path):
         (tmp_path / f"{name}.scp").write_text(index.replace(str(system), str(tmp_path)))
     shutil.copytree(system / "data/dev", tmp_path / "d")
     (tmp_path / "notes.txt").write_text("mine\n")
+    (tmp_path / "key.tsv").write_text("utt\tlanguage\na\t1\n")
+    (tmp_path / "text").write_text("a [ noise ] hello\n")
     (tmp_path / "soft").symlink_to("dev.ark")
     os.link(tmp_path / "final.ubm", tmp_path / "hard")
     return lambda: {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
@@ -44,6 +46,10 @@ def files(cli, system, tmp_path):
         ("calibrate train --key d/utt2lang dev.tsv eval.tsv", "of the kind 'scores'"),
         ("score final.svm dev_vectors.scp d/utt2lang", "another kind"),
         ("eval-eer --report notes.txt dev.tsv d/utt2lang", "another kind"),
+        ("step a/b.log join-shards dev.tsv final.svm", "of the kind 'classifier'"),
+        ("join-shards dev_vectors.scp dev.ark", "is an archive"),
+        ("score final.svm dev_vectors.scp key.tsv", "another kind"),
+        ("copy-table dev.scp ark:text", "another kind"),
         ("run notes.txt true", "another kind"),
     ],
 )
@@ -63,6 +69,9 @@ def test_a_rerun_an_empty_file_and_a_device_are_written(cli, files, tmp_path):
     for output in ("dev.tsv", "empty", "/dev/null"):
         cli("score final.svm dev_vectors.scp", output)
     assert (tmp_path / "empty").read_text() == (tmp_path / "dev.tsv").read_text()
+    for _ in range(2):
+        cli("copy-table dev_vectors.scp ark,t:vectors.txt")
+        cli("copy-table dev.scp ark,t:feats.txt")
     cli("map-adapt final.ubm dev_stats.scp dev_vectors.scp")
     for _ in range(2):
         cli("join-shards dev_vectors.scp all.scp")

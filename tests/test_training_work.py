@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import soundfile
 from conftest import made_once
 from helpers import demo_rows, run_lrtools, write_manifest
 from numpy.testing import assert_allclose
@@ -18,6 +19,7 @@ from lrtools.jobs.code import dependencies
 from lrtools.scores.calibration.growth import fit_growth
 from lrtools.training import shards
 from lrtools.training.plan import plan_pieces
+from lrtools.training.tables import unused_code
 
 ROWS = [row for row in demo_rows() if not row["path"].endswith("3.opus")]
 TWO, THREE = ([row for row in ROWS if row["language"] <= last] for last in ("eng", "fra"))
@@ -94,11 +96,42 @@ def test_another_subsystem_or_language_redoes_only_its_own_work(cli, tmp_path):
     assert len(times(tmp_path, "w/shards/*/vectors*.ark")) == 3
 
 
+def test_skipping_a_bad_file_or_moving_the_work_folder_loses_no_work(cli, tmp_path):
+    (tmp_path / "bad.wav").write_text("no audio")
+    # With stated durations, the fault shows only at decoding.
+    rows = [row | {"seconds": soundfile.info(row["path"]).duration} for row in THREE]
+    prepare(tmp_path, [*rows, rows[-1] | {"path": "bad.wav", "split": "train"}])
+    assert "--skip-bad" in cli("train --preset p.toml --work-dir w m.tsv m", status=1).stderr
+    (tmp_path / "w").rename(tmp_path / "moved")
+    line = "train --preset p.toml --work-dir moved m.tsv m"
+    assert "audio of the sample: 1 task" in cli(line, "--skip-bad").stderr
+    assert "bad.wav" in cli(line, status=1).stderr
+
+
+def test_the_encoder_preset_of_the_first_manual_still_loads(tmp_path, caplog):
+    (tmp_path / "p.toml").write_text(
+        '[[subsystem]]\nname = "a"\nfront-end = {}\nubm = {}\nencoder = {}'
+    )
+    assert list(read_preset(str(tmp_path / "p.toml")).subsystem[0].tables()) == [
+        "encoder",
+        "moments",
+        "svm",
+    ]
+    assert "unused" in caplog.text
+
+
 def test_frames_depend_on_no_code_of_reports_or_classifiers():
-    sources, libraries = dependencies("lrtools.stages.extraction")
+    sources, libraries = dependencies("lrtools.stages.extraction", unused_code(None, None))
     folders = {path.parent.name for path in sources}
-    assert {"frames", "audio"} <= folders and not folders & {"report", "training", "metrics"}
-    assert "numpy" in libraries and "matplotlib" not in libraries
+    assert {"frames", "audio"} <= folders and not folders & {
+        "report",
+        "training",
+        "metrics",
+        "scores",
+        "vectors",
+        "whisper",
+    }
+    assert "numpy" in libraries and not libraries & {"matplotlib", "torch"}
 
 
 def test_audio_beyond_the_sample_goes_to_vectors_with_no_frames_stored(monkeypatch, tmp_path):

@@ -24,8 +24,8 @@ _MODEL_START = re.compile(rb'(?s)PK\x03\x04.{26}header\.json.*?"kind": *"([\w-]+
 _INDEX_LINE = re.compile(rb"\S+ (.+):\d+(\[[\d:,]+\])?\r?\n")
 _STARTS = {
     "ubm": rb"(\0B)?\s*<DiagGMM",
-    "table": rb"\S+ (\0B([FD][MV]|CM\d?) |\s*\[\s)",
-    "scores": rb"utt\t",
+    "table": rb"\S+ (\0B([FD][MV]|CM\d?) |\s*\[(\s+[-+\d.e]+)*\s*(\]\r?\n|[-+\d.e]*$))",
+    "scores": rb"utt\t.*\n\S+(\t[-+\d.e]+){2}",
     "history": rb"iteration\tobjective\t",
     "trials": rb"(general_lr )?\S+ closed[-_]set \S+ [tf] ",
     "report": rb"(?s)\s*<!doctype html>.*<title>Language recognition: ",
@@ -47,20 +47,29 @@ def _indexed_kind(line: re.Match[bytes]) -> str | None:
     archive = os.fsdecode(line[1])
     if not os.path.isfile(archive):
         return "table"
-    with open(archive, "rb") as stream:
-        holds_audio = re.match(rb"\S+ RIF[FX]", stream.read(_HEAD_BYTES))
+    holds_audio = re.match(rb"\S+ RIF[FX]", _head(archive))
     return None if holds_audio else _recorded_table_kind(archive) or "table"
+
+
+def _head(path: AnyPath) -> bytes:
+    with open(path, "rb") as stream:
+        return stream.read(_HEAD_BYTES)
+
+
+def is_archive(path: AnyPath) -> bool:
+    return bool(re.match(_STARTS["table"], _head(path)))
 
 
 def kind_of(path: AnyPath) -> str | None:
     """None for a file that is of no kind that lrtools writes."""
-    with open(path, "rb") as stream:
-        head = stream.read(_HEAD_BYTES)
+    head = _head(path)
     if model := _MODEL_START.match(head):
         return model[1].decode()
     kind = next((kind for kind, start in _STARTS.items() if re.match(start, head)), None)
     if kind == "table":
         return _recorded_table_kind(path) or kind
+    if head.startswith(b"utt\t") and os.path.exists(os.path.realpath(path) + RECORD_SUFFIX):
+        return "scores"  # Even of one language
     if kind is None and (line := _INDEX_LINE.match(head)):
         return _indexed_kind(line)
     return "log" if kind is None and os.fspath(path).endswith(".log") else kind

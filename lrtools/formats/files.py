@@ -50,6 +50,14 @@ def is_stream(path: AnyPath) -> bool:
         return False
 
 
+def require_utf8(path: AnyPath) -> None:
+    """For a path that will be written in a list."""
+    try:
+        os.fspath(path).encode()
+    except UnicodeEncodeError:
+        raise LrtoolsError(f"the name {os.fspath(path)!a} is not UTF-8; rename it") from None
+
+
 def refuse_to_overwrite(inputs: Iterable[AnyPath], outputs: Iterable[AnyPath]) -> None:
     read = set(map(os.path.realpath, inputs))
     if clash := next((path for path in outputs if os.path.realpath(path) in read), None):

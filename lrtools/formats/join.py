@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 
 from lrtools.errors import LrtoolsError, name_some
-from lrtools.formats.file_kinds import refuse_other_kind
+from lrtools.formats.file_kinds import is_archive, refuse_other_kind
 from lrtools.formats.files import is_stream, open_output
 from lrtools.formats.lists import read_text
 from lrtools.formats.record import open_recorded_output, read_record, require_same_lineage
@@ -15,9 +15,14 @@ def _rows_of(path: str) -> list[str]:
     return [line for line in read_text(path).splitlines() if line.strip()]
 
 
-def _refuse_to_lose_keys(whole: str, keys: Collection[str]) -> None:
+def _refuse_to_replace(whole: str, kind: str, keys: Collection[str]) -> None:
     """When the output is left off the command line, the last shard stands in its place."""
-    if not os.path.isfile(whole) or is_stream(whole):
+    refuse_other_kind(whole, kind)
+    if not os.path.isfile(whole):
+        return
+    if is_archive(whole):
+        raise LrtoolsError(f"{whole} is an archive, and join-shards writes an scp; name one")
+    if ledger.is_kept():  # A recipe's step names its own output, and its shards may shrink.
         return
     with open(whole, encoding="utf-8", errors="replace") as stream:
         present = [line.split()[0] for line in stream if line.strip()]
@@ -50,9 +55,9 @@ def join_shards(shards: Sequence[str], whole: str) -> None:
             rows[key] = line
     if not rows:
         raise LrtoolsError(f"{shards[0]} and the other shards are empty; check the jobs' logs")
-    if not ledger.is_kept():  # A recipe's step names its own output, and its shards may shrink.
-        _refuse_to_lose_keys(whole, rows)
-        if not is_stream(whole):
-            refuse_other_kind(whole, "scores" if headers else "table")
-    with open_recorded_output(whole, record) if record else open_output(whole) as stream:
-        stream.writelines(f"{line}\n".encode() for line in [*headers, *map(rows.get, sorted(rows))])
+    if not is_stream(whole):
+        _refuse_to_replace(whole, "scores" if headers else "table", rows)
+    lines = [*headers, *(rows[key] for key in sorted(rows))]
+    output = open_recorded_output(whole, record) if record else open_output(whole)
+    with output as stream:
+        stream.writelines(f"{line}\n".encode() for line in lines)

@@ -1,4 +1,4 @@
-"""Score tables: tab-separated text with a row an utterance and a column a language."""
+"""Score tables: tab-separated text with one row per utterance and one column per language."""
 
 import logging
 import math

@@ -8,7 +8,7 @@ import numpy as np
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats import ark
-from lrtools.formats.files import open_output
+from lrtools.formats.files import open_output, require_utf8
 from lrtools.formats.record import Record, open_recorded_output
 from lrtools.formats.specifier import is_file, parse_specifier
 from lrtools.runtime.shell import open_command
@@ -31,6 +31,8 @@ def table_writer(
     """A function that adds an entry, as float32 unless `double`."""
     target = parse_specifier(specifier)
     path, scp = output_files(specifier)
+    if scp:
+        require_utf8(path)
     to_file = not path.startswith("|") and is_file(path)
     if scp and not to_file:
         raise LrtoolsError(f"{specifier}: an scp can only point into a file; name one")

@@ -29,12 +29,17 @@ def _imports(source: Path) -> set[str]:
     return modules - {"lrtools"}  # Only its version is taken from there.
 
 
-def dependencies(module: str) -> tuple[set[Path], set[str]]:
-    """Our source files that a module reaches through its imports, and the libraries."""
+def dependencies(module: str, unused: tuple[str, ...] = ()) -> tuple[set[Path], set[str]]:
+    """Our source files that a module reaches through its imports, and the libraries.
+
+    The search does not enter the `unused` modules, which the caller knows that it will not run.
+    """
     sources, libraries, waiting = set(), set(), [module]
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
+        if name.startswith(unused):
+            continue
         if package != "lrtools":
             libraries.add(package)
         elif (source := _source(name)) and source not in sources:
@@ -44,9 +49,9 @@ def dependencies(module: str) -> tuple[set[Path], set[str]]:
 
 
 @cache
-def code_digest(module: str) -> str:
+def code_digest(module: str, unused: tuple[str, ...] = ()) -> str:
     """It changes with those sources, with the weights beside them, and with a library's upgrade."""
-    sources, libraries = dependencies(module)
+    sources, libraries = dependencies(module, unused)
     weights = {path for folder in {one.parent for one in sources} for path in folder.glob("*.npz")}
     digest = hashlib.sha256()
     for path in sorted(sources | weights):

@@ -48,12 +48,17 @@ class Launcher:
         values = re.findall(rf"(?:^| ){flag}[= ]+(\S+)", " ".join(self.words))
         return values[-1] if values else None
 
+    @property
+    def cores(self) -> int:
+        """Those that a job gets if it asks for none."""
+        threads = self._own_option("--num-threads") or ""
+        return max(1, int(threads)) if threads.isdecimal() else 1
+
     def _memory_option(self, memory: str | None, threads: int | None) -> list[str]:
         """A task's request counts unless the launcher's own is larger, or is 0 (no limit)."""
         if not memory:
             return []
-        own_threads = self._own_option("--num-threads") or ""
-        cores = threads or (int(own_threads) if own_threads.isdecimal() else 1)
+        cores = threads or self.cores
         if self._is("slurm.pl") and cores > 1:  # It takes --mem for each core.
             memory = f"{math.ceil(_megabytes(memory) / cores)}M"
         own = self._own_option("--mem")

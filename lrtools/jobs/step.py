@@ -134,7 +134,8 @@ def run_calls(
     if threads is None and len(calls) > 1:
         threads = 1  # run.pl sets no limit, and N jobs must not start N x cores threads.
     log_pattern = array.log_pattern
-    if max(tasks) - min(tasks) >= len(tasks):  # Launchers take only unbroken ranges.
+    has_gaps = list(tasks) != list(range(min(tasks), max(tasks) + 1))
+    if has_gaps:  # Launchers take only unbroken ranges.
         tasks = dict(enumerate(tasks.values(), 1))
         log_pattern = log_pattern.removesuffix(".log") + ".redo.log"
     sent = JobArray(array.variable, range(min(tasks), max(tasks) + 1), log_pattern)

@@ -1,5 +1,6 @@
 """A preset as people write it in TOML: the name of each table says which kind of part it is."""
 
+import logging
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -18,6 +19,8 @@ from lrtools.settings.subsystem import (
     SupervectorPoolingSettings,
 )
 from lrtools.settings.ubm import UbmSettings
+
+log = logging.getLogger(__name__)
 
 FRAMES_PER_COMPONENT = 400  # A preset's UBM shrinks until each component has this many.
 
@@ -39,6 +42,12 @@ class SubsystemTables(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         used = self.tables()
+        if self.front_end and self.ubm and "moments" in used and self.encoder:
+            # The manual of version 0.1.0 showed an encoder in this way.
+            log.warning(
+                "the subsystem %s has an encoder, so front-end and ubm are unused", self.name
+            )
+            used |= {"front_end": self.front_end, "ubm": self.ubm}
         for table in self.__struct_fields__:
             if isinstance(getattr(self, table), Settings) and table not in used:
                 raise ValueError(

@@ -9,7 +9,7 @@ from lrtools.corpora.layouts import read_corpus
 from lrtools.errors import LrtoolsError, name_some
 
 
-def _without_eval(corpus: str, allow_commands: bool) -> list[Clip]:
+def read_without_eval(corpus: str, allow_commands: bool) -> list[Clip]:
     clips = read_corpus(corpus, allow_commands)
     warn_of_leaks([c if c.split == "eval" else replace(c, split="train") for c in clips], {})
     return [replace(clip, split=None) for clip in clips if clip.split != "eval"]
@@ -17,7 +17,7 @@ def _without_eval(corpus: str, allow_commands: bool) -> list[Clip]:
 
 def read_training_clips(corpus: str, out_of_set: str | None, allow_commands: bool) -> list[Clip]:
     """All but the eval split. Clips of `out_of_set` get the label OTHER."""
-    clips = _without_eval(corpus, allow_commands)
+    clips = read_without_eval(corpus, allow_commands)
     languages = {clip.language for clip in clips}
     if len(languages) < 2:
         raise LrtoolsError(
@@ -25,7 +25,7 @@ def read_training_clips(corpus: str, out_of_set: str | None, allow_commands: boo
         )
     if not out_of_set:
         return clips
-    others = _without_eval(out_of_set, allow_commands)
+    others = read_without_eval(out_of_set, allow_commands)
     if not others:
         raise LrtoolsError(f"{out_of_set} has no clips outside its eval split; give some")
     if clash := sorted({OTHER, *(clip.language for clip in others)} & languages):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lrtools.jobs.launcher import Launcher
+from lrtools.jobs.runner import Runner
 from lrtools.runtime.memory import describe_bytes
 from lrtools.runtime.threads import num_threads
 from lrtools.stages.classifier import classifier_needs
@@ -29,7 +31,8 @@ class Needs:
     pooling_memory: float
     classifier_memory: float
     plan_memory: float  # Of the process that drives the others
-    cpu_seconds: float
+    shard_seconds: float  # Of one core, for the work that any number of jobs can share
+    single_job_seconds: float  # The same, for the poolings' training and the classifiers
 
     def memory(self, num_workers: int) -> float:
         """The most that one machine holds at a time, if it does all the work."""
@@ -51,12 +54,12 @@ def estimate_needs(shards: Sequence[Shard], subsystems: Sequence[SubsystemPlan])
     cpu_seconds += _CHANNEL_SECONDS * changed_seconds
     # The outputs of one encoder come from one pass, which costs what the dearest of them does.
     passes: dict[object, float] = {}
-    disk = pooling_memory = classifier_memory = 0.0
+    disk = pooling_memory = classifier_memory = single_job_seconds = 0.0
     for subsystem in subsystems:
         frames, pooling = subsystem.frame_costs, subsystem.pooling.needs(subsystem.sample(sampled))
         shared = subsystem.source.shared_work or subsystem.source.settings
         passes[shared] = max(passes.get(shared, 0), frames.cpu_seconds)
-        cpu_seconds += pooling.training_seconds
+        single_job_seconds += pooling.training_seconds
         cpu_seconds += all_seconds * frames.per_second * pooling.seconds_per_frame
         disk += pooling.disk + 4 * count * pooling.dimension
         if subsystem.stores_frames:
@@ -65,7 +68,8 @@ def estimate_needs(shards: Sequence[Shard], subsystems: Sequence[SubsystemPlan])
         for settings in subsystem.classifiers.values():
             sizes = num_taught, pooling.dimension, num_languages, NUM_FOLDS
             memory, seconds = classifier_needs(*sizes, settings)
-            classifier_memory, cpu_seconds = max(classifier_memory, memory), cpu_seconds + seconds
+            classifier_memory = max(classifier_memory, memory)
+            single_job_seconds += seconds
             disk += _SCORE_BYTES * count * num_languages
     num_scores = count * num_languages * sum(len(one.classifiers) for one in subsystems)
     return Needs(
@@ -74,7 +78,8 @@ def estimate_needs(shards: Sequence[Shard], subsystems: Sequence[SubsystemPlan])
         pooling_memory=_PROCESS_BYTES + pooling_memory,
         classifier_memory=_PROCESS_BYTES + classifier_memory,
         plan_memory=_PLAN_BYTES_PER_ENTRY * count + 4 * num_scores,
-        cpu_seconds=cpu_seconds + all_seconds * sum(passes.values()),
+        shard_seconds=cpu_seconds + all_seconds * sum(passes.values()),
+        single_job_seconds=single_job_seconds,
     )
 
 
@@ -84,9 +89,10 @@ def _describe_time(seconds: float) -> str:
     return f"{max(1, round(seconds / 60))} minute(s)"
 
 
-def announce(needs: Needs, work: Path, num_jobs: int | None) -> None:
-    """`num_jobs` is None where this machine does all the work."""
-    seconds = needs.cpu_seconds / (num_jobs or num_threads())
+def announce(needs: Needs, work: Path, runner: Runner) -> None:
+    num_jobs = runner.num_jobs if runner.launcher else None
+    cores = Launcher.parse(runner.launcher).cores if runner.launcher else num_threads()
+    seconds = needs.shard_seconds / (num_jobs or cores) + needs.single_job_seconds / cores
     log.info(
         "this needs about %s of disk in %s, %s of memory, and %s on %s",
         describe_bytes(needs.disk),

@@ -47,7 +47,7 @@ from lrtools.training.work_dir import WorkDir, open_work_dir
 log = logging.getLogger(__name__)
 
 _WINDOW_PERCENTILE, _SHORTEST_WINDOW = 95, 3.0
-_SHARE_OF_DISK = 0.9
+_SHRINKING_STEP = 0.75  # Coarse, so that a resumed run chooses the same hours
 _LEAST_HOURS_WORTH_SHRINKING_TO = 1
 
 
@@ -69,14 +69,14 @@ def _fit_to_disk(
     plan: dict[str, list[Piece]], subsystems: Sequence[SubsystemPlan], work: WorkDir
 ) -> tuple[list[Shard], Needs]:
     """The shards of the whole plan, or of as much of it as the disk has room for."""
-    room, wanted = work.room(), hours_of(plan)
-    hours = wanted
+    hours = wanted = hours_of(plan)
     while True:
         shards = make_shards(plan, work["shards"])
         needs = estimate_needs(shards, subsystems)
+        room = work.room(shard.folder for shard in shards)
         if needs.disk <= room:
             break
-        hours *= _SHARE_OF_DISK * room / needs.disk
+        hours *= _SHRINKING_STEP
         if hours < _LEAST_HOURS_WORTH_SHRINKING_TO:
             raise LrtoolsError(
                 f"{work.root} has only {describe_bytes(room)} free; give another --work-dir"
@@ -110,7 +110,7 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
     require_speech(pieces, classes, corpus)
     hours = sum(piece.seconds for piece in pieces) / 3600
     log.info("%d languages, %.1f hours in %d pieces", len(classes), hours, len(pieces))
-    announce(needs, work.root, runner.num_jobs if runner.launcher else None)
+    announce(needs, work.root, runner)
     if not options.cmd:
         require_memory(needs.memory(num_workers=1), f"{len(pieces)} pieces (see --max-hours)")
     identical_files = find_copies([piece.clip for piece in pieces])

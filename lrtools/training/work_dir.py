@@ -3,13 +3,13 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from lrtools.errors import LrtoolsError
-from lrtools.formats.files import is_stream
+from lrtools.formats.files import is_stream, require_utf8
 from lrtools.formats.lists import write_lines
 from lrtools.jobs.lock import lock
 
@@ -27,10 +27,10 @@ class WorkDir:
         assert name in _FOLDERS
         return self.root / name
 
-    def room(self) -> int:
-        """Bytes that are free, or that hold tables of an earlier run."""
-        written = sum(path.stat().st_size for path in self["shards"].glob("*/*.ark"))
-        return shutil.disk_usage(self.root).free + written
+    def room(self, shard_folders: Iterable[Path]) -> int:
+        """Bytes that are free, or that hold an earlier run's tables of these shards."""
+        written = [path for folder in shard_folders for path in folder.glob("*.ark")]
+        return shutil.disk_usage(self.root).free + sum(path.stat().st_size for path in written)
 
 
 def update_list(path: Path, values: Mapping[str, object]) -> str:
@@ -51,6 +51,7 @@ def _beside(model: str) -> Path:
 def open_work_dir(chosen: str | None, model: str) -> Iterator[WorkDir]:
     """A folder that the user chose stays. Ours is removed, unless it holds work to resume."""
     work = WorkDir(Path(chosen or _beside(model)).absolute())
+    require_utf8(work.root)
     if not (work.root / _MARK).exists():
         for name in _FOLDERS:
             if work[name].exists():
