@@ -16,6 +16,7 @@ from lrtools.formats.record import Record
 from lrtools.formats.shipped import find_model
 from lrtools.scores.calibration.model import Calibration
 from lrtools.settings.front_end import Detector
+from lrtools.subsystem.stand_ins import StandIns
 from lrtools.subsystem.trained import Subsystem
 
 KIND = "model"
@@ -42,6 +43,7 @@ class ModelContents:
     recordings: TrainingRecordings | None = None
     language_names: dict[str, str] = field(default_factory=dict)  # To show to people, by label
     about: dict[str, Any] = field(default_factory=dict)  # Its maker's notes, which `info` prints
+    stand_ins: StandIns | None = None  # What `adapt` tells a new language from
 
     def __post_init__(self) -> None:
         classifiers = [one for subsystem in self.subsystems for one in subsystem.classifiers]

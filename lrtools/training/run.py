@@ -38,6 +38,7 @@ from lrtools.training.needs import Needs, announce, estimate_needs
 from lrtools.training.options import TrainingOptions
 from lrtools.training.plan import Piece, hours_of, limit_hours, plan_pieces
 from lrtools.training.shards import Shard, make_shards
+from lrtools.training.stand_ins import sample_stand_ins
 from lrtools.training.subsystems import SubsystemPlan, plan_subsystems
 from lrtools.training.tables import Tables
 from lrtools.training.trials import calibrate, make_trials, with_growth
@@ -143,6 +144,7 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
         model,
         calibration=grown,
         window_seconds=window_seconds,
+        stand_ins=sample_stand_ins(entries, subsystems, vectors, options.seed),
         expected=forecast(trials, model.languages, grown.growth, options.seed),
         recordings=TrainingRecordings(np.unique(recording_digests([p.clip for p in pieces]))),
     )
