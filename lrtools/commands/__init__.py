@@ -11,6 +11,7 @@ from lrtools import __version__
 SECTIONS = {
     "From audio to an answer": {
         "train": "Train a model on a corpus, and say what error to expect.",
+        "adapt": "Fit a model to a few more clips, or add a language.",
         "identify": "Say which language is spoken in audio files.",
         "evaluate": "Measure a model on a labelled corpus.",
     },

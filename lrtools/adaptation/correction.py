@@ -1,0 +1,117 @@
+"""Learning a linear correction to a model's log-likelihoods, and keeping it only if it helps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lrtools.adaptation.absent import AbsentTrials, make_absent_trials
+from lrtools.adaptation.cues import VectorCue, contrast, novelty, profiles
+from lrtools.adaptation.examples import Examples
+from lrtools.adaptation.fusion import Fusion, FusionTrials, fit_fusion
+from lrtools.scores.calibration.llr import log_softmax
+from lrtools.subsystem.stand_ins import StandIns
+
+_LEAST_STANDARD_ERRORS = 1.0  # By which the known languages' log loss must fall
+_PROFILE_MARGIN = 1.1  # Real languages resemble a new one more than made-up ones do.
+
+
+@dataclass(frozen=True)
+class Correction:
+    """New log-likelihoods are trust · old + profiles @ old + gain · (weights @ x + offsets)."""
+
+    adapted: np.ndarray  # Which classes it is about
+    trust: float
+    profiles: np.ndarray  # classes x old classes
+    weights: dict[int, np.ndarray]  # classes x dimension, by subsystem
+    offsets: np.ndarray
+    held_out: np.ndarray  # The new log-likelihoods of the examples that are calibrated on
+
+
+def _profile_scores(examples: Examples, old: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    scores = np.zeros((len(old), examples.num_classes))
+    for fold in np.unique(examples.folds):
+        unseen = examples.folds[sources] == fold
+        scores[unseen] = old[unseen] @ profiles(examples, examples.folds != fold).T
+    return scores
+
+
+def _make_trials(
+    examples: Examples, absent: AbsentTrials, cues: list[VectorCue], use_profiles: bool
+) -> tuple[FusionTrials, np.ndarray]:
+    """The real trials and then the made-up ones, and their folds. The last cue is the profile."""
+    real = np.flatnonzero(examples.is_calibrated_on)
+    sources = np.append(real, absent.sources)
+    old = np.vstack([examples.log_likelihoods[real], absent.log_likelihoods])
+    gains = examples.gains[sources]
+    scores = [gains[:, None] * np.vstack([cue.held_out[real], cue.of_absent]) for cue in cues]
+    scores.append(_profile_scores(examples, old, sources) * use_profiles)
+    scores[-1][len(real) :] *= _PROFILE_MARGIN
+    trials = FusionTrials(
+        np.pad(old, [(0, 0), (0, len(examples.new_classes))]),
+        np.stack(scores, axis=1),
+        gains,
+        np.append(examples.labels[real], absent.labels),
+        np.arange(len(sources)) >= len(real),
+        examples.num_old_classes,
+    )
+    return trials, examples.folds[sources]
+
+
+def _cross_validated(trials: FusionTrials, folds: np.ndarray, adapted: np.ndarray) -> np.ndarray:
+    result = np.zeros_like(trials.log_likelihoods)
+    for fold in np.unique(folds):
+        fusion = fit_fusion(trials.select(folds != fold), adapted)
+        result[folds == fold] = fusion(trials.select(folds == fold))
+    return result
+
+
+def _helps_known(trials: FusionTrials, fused: np.ndarray) -> bool:
+    """Whether the clips of known languages get better probabilities, and no fewer are right."""
+    rows = ~trials.is_absent & (trials.labels < trials.num_old_classes)
+    labels, weights = trials.labels[rows], trials.weights[rows]
+    before, after = (
+        log_softmax(one[rows, : trials.num_old_classes]) for one in (trials.log_likelihoods, fused)
+    )
+    gains = weights * (after - before)[np.arange(len(labels)), labels]
+    more_right = weights @ (after.argmax(axis=1) == labels) - weights @ (
+        before.argmax(axis=1) == labels
+    )
+    is_clear = gains.sum() > _LEAST_STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
+    return bool(is_clear and more_right > -1e-9)
+
+
+def _as_correction(
+    fusion: Fusion, cues: list[VectorCue], resemblance: np.ndarray, held_out: np.ndarray
+) -> Correction:
+    weights: dict[int, np.ndarray] = {}
+    adapted, offsets = fusion.adapted, fusion.offsets
+    for cue, scale in zip(cues, fusion.scales[:-1], strict=True):
+        offsets = offsets + scale * adapted * cue.biases
+        for number, own in cue.weights.items() if scale else ():
+            weights[number] = weights.get(number, 0) + scale * adapted[:, None] * own
+    scaled = fusion.scales[-1] * resemblance
+    return Correction(adapted, fusion.trust, scaled, weights, offsets, held_out)
+
+
+def learn_correction(
+    examples: Examples, stand_ins: StandIns | None, seed: int
+) -> Correction | None:
+    """None if there is no new language, and held-out clips do not show a gain."""
+    rng, cues = np.random.default_rng(seed), []
+    absent = make_absent_trials(examples, rng)
+    if examples.vectors and len(np.unique(examples.labels)) > 1:
+        cues.append(contrast(examples, absent.sources, rng))
+    if stand_ins and len(examples.new_classes):
+        cues.append(novelty(examples, absent.sources, stand_ins))
+    trials, folds = _make_trials(examples, absent, cues, use_profiles=not stand_ins)
+
+    adapted = np.isin(np.arange(examples.num_classes), examples.labels)
+    held_out = _cross_validated(trials, folds, adapted)
+    if np.any(adapted & ~trials.is_new) and not _helps_known(trials, held_out):
+        adapted = trials.is_new
+        if not adapted.any():
+            return None
+        held_out = _cross_validated(trials, folds, adapted)
+    resemblance = profiles(examples, np.ones(len(examples.labels), bool))
+    fusion = fit_fusion(trials, adapted)
+    return _as_correction(fusion, cues, resemblance, held_out[~trials.is_absent])
