@@ -178,6 +178,16 @@ def test_max_speech_does_not_count_music_and_margins_do_not_bring_it_back(call):
             assert len(found) == pytest.approx(len(heard.kept), abs=10)
 
 
+def test_spans_reach_into_a_pause_but_not_into_music():
+    speech = demo_speech("eng", 1)
+    first, last = speech_in(speech, "energy")[[0, -1]]
+    samples = np.concatenate([30 * tune(5), speech[80 * first : 80 * last], np.zeros(RATE, "f4")])
+    signal = Signal(samples, RATE, "trained")
+    spans = signal.spans(50)
+    assert spans[0, 0] > signal.speech[0] - 15
+    assert spans[-1, 1] == signal.speech[-1] + 51
+
+
 def test_compute_sdc_drops_music_unless_the_energy_rule_is_asked_for(cli, tmp_path):
     soundfile.write(tmp_path / "tune.wav", tune(5), RATE)
     write_list(tmp_path / "wav.scp", {"tune": "tune.wav"})

@@ -70,8 +70,8 @@ class Listener:
         samples, passed = self._samples(0, None), self._tracker.passed()
         if sum(map(len, self._first_energies)) < self.num_frames:
             return Signal(samples, self.rate, self.detector, passed)
-        analysis = Analysis(np.concatenate(self._first_energies), speech)
-        return Signal.analysed(samples, self.rate, analysis, passed)
+        analysis = Analysis(np.concatenate(self._first_energies), speech, passed)
+        return Signal.analysed(samples, self.rate, analysis)
 
     def joined(self, spans: np.ndarray) -> Signal:
         """The stretches between these (start, stop) frames, one after the other."""

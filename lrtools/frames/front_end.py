@@ -18,7 +18,8 @@ from lrtools.frames.cepstra import (
     telephone_band,
 )
 from lrtools.frames.deltas import shifted_deltas, trajectories
-from lrtools.frames.vad.detection import find_speech, run_network
+from lrtools.frames.vad.detection import find_speech, run_network, widen_into_pauses
+from lrtools.frames.vad.energy import speech_spans
 from lrtools.frames.vad.network import band_filterbank
 from lrtools.settings.front_end import Detector, FrontEndSettings
 
@@ -51,6 +52,7 @@ def is_telephone_band(settings: FrontEndSettings) -> bool:
 class Analysis:
     energies: np.ndarray  # frames x mel bands
     kept: np.ndarray  # The numbers of the speech frames
+    passed: np.ndarray | None = None  # Whether the network took each frame for speech, if it ran
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class FrontEnd:
         """`passed` tells for each frame whether the network took it for speech."""
         if not self.settings.vad:
             return Analysis(energies, np.arange(len(energies)))
-        return Analysis(energies, find_speech(energies, passed))
+        return Analysis(energies, find_speech(energies, passed), passed)
 
     def frames(self, analysis: Analysis, prosody: np.ndarray | None = None) -> np.ndarray:
         """Features of the kept frames. Deltas are taken first, so that none spans a gap."""
@@ -128,18 +130,30 @@ class Signal:
         return cls(join_blocks(blocks), rate, detector)
 
     @classmethod
-    def analysed(
-        cls, samples: np.ndarray, rate: int, analysis: Analysis, passed: np.ndarray | None
-    ) -> "Signal":
+    def analysed(cls, samples: np.ndarray, rate: int, analysis: Analysis) -> "Signal":
         """A signal whose speech has already been found, in its telephone band."""
-        signal = cls(samples, rate, "energy" if passed is None else "trained", passed)
+        signal = cls(
+            samples, rate, "energy" if analysis.passed is None else "trained", analysis.passed
+        )
         signal._analyses[analysis_key(telephone_band(rate))] = analysis
         return signal
 
     @cached_property
+    def _band(self) -> FrontEnd:
+        return FrontEnd.build(telephone_band(self.rate))
+
+    @property
     def speech(self) -> np.ndarray:
         """The numbers of the 10 ms frames that hold speech."""
-        return self.analysis(FrontEnd.build(telephone_band(self.rate))).kept
+        return self.analysis(self._band).kept
+
+    def spans(self, margin: int) -> np.ndarray:
+        """Rows of (start, stop) frames: the speech, widened into pauses but not into music."""
+        analysis = self.analysis(self._band)
+        if analysis.passed is None:
+            return speech_spans(analysis.kept, margin)
+        widened = widen_into_pauses(analysis.kept, margin, analysis.energies, analysis.passed)
+        return speech_spans(widened, 0)
 
     def at(self, rate: int) -> np.ndarray:
         return self.samples if rate == self.rate else soxr.resample(self.samples, self.rate, rate)
@@ -173,8 +187,7 @@ class Signal:
         if self.detector == "energy":
             return None
         if self.passed is None:
-            band = FrontEnd.build(telephone_band(self.rate))
-            self.passed = run_network(self._mel_energies(band), self.rate)
+            self.passed = run_network(self._mel_energies(self._band), self.rate)
         if not len(self.passed):
             return np.zeros(num_frames, bool)
         return self.passed[np.arange(num_frames) * len(self.passed) // max(num_frames, 1)]

@@ -5,8 +5,10 @@ from functools import partial
 import numpy as np
 
 from lrtools.frames.vad import energy, network
-from lrtools.frames.vad.sliding import Sliding
+from lrtools.frames.vad.sliding import Sliding, running
 from lrtools.settings.front_end import Detector
+
+PAUSE_BELOW_SPEECH_DB = 20.0
 
 
 def _sliding_levels() -> Sliding:
@@ -30,6 +32,17 @@ def find_speech(energies: np.ndarray, passed: np.ndarray | None) -> np.ndarray:
     levels = _sliding_levels()
     levels.feed(energies)
     return energy.speech_frames(levels.values(), passed)
+
+
+def widen_into_pauses(
+    speech: np.ndarray, margin: int, energies: np.ndarray, passed: np.ndarray
+) -> np.ndarray:
+    """The frames within `margin` of the speech, but for those that are both rejected and loud."""
+    power = energies.sum(axis=1)
+    is_quiet = power < power[speech].mean() * 10 ** (-PAUSE_BELOW_SPEECH_DB / 10)
+    is_speech = np.zeros(len(energies), bool)
+    is_speech[speech] = True
+    return np.flatnonzero(running(np.maximum, is_speech, margin) & (passed | is_quiet))
 
 
 class SpeechTracker:
