@@ -5,10 +5,19 @@ from typing import TYPE_CHECKING, Any
 from lrtools.errors import LrtoolsError
 
 if TYPE_CHECKING:
-    from lrtools.api import Identification, Model, Segment, Stream, load_model, train
+    from lrtools.api import Identification, Model, Segment, Stream, adapt, load_model, train
 
 __version__ = "0.2.0"
-__all__ = ["Identification", "LrtoolsError", "Model", "Segment", "Stream", "load_model", "train"]
+__all__ = [
+    "Identification",
+    "LrtoolsError",
+    "Model",
+    "Segment",
+    "Stream",
+    "adapt",
+    "load_model",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

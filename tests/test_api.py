@@ -98,6 +98,13 @@ def test_a_model_with_an_encoder_pickles(tmp_path):
     assert pickle.loads(pickle.dumps(trained)).identify(CLIP, 8000) == answer
 
 
+def test_adapt_returns_the_model_that_it_wrote(model, tmp_path):
+    rows = [row for row in demo_rows("eval") if row["language"] in ("deu", "fra")]
+    write_manifest(tmp_path / "m.tsv", [row | {"split": "train"} for row in rows])
+    adapted = lrtools.adapt(model, tmp_path / "m.tsv", tmp_path / "new")
+    assert adapted.identify(CLIP, 8000) == lrtools.load_model(tmp_path / "new").identify(CLIP, 8000)
+
+
 def test_keywords_take_what_programs_have_at_hand(loaded):
     answer = loaded.identify(
         CLIP,
@@ -146,6 +153,8 @@ def test_a_bad_keyword_is_named(loaded, name, value):
         *[f"lrtools.load_model({arguments})" for arguments in ("None", "3", "'a\\0'", "path, None", "path, detector='x'", "path, encoder=3")],
         *[f"lrtools.train('corpus', 'm', {keyword})" for keyword in ("seed=-1", "nj=0", "max_hours=0", "preset=None")],
         "lrtools.train(None, 'm')",
+        "lrtools.adapt(path, None, 'm')",
+        "lrtools.adapt(path, 'corpus', 'm', seed=-1)",
     ],
 )  # fmt: skip
 def test_every_bad_call_raises_our_error(loaded, model, call):

@@ -3,6 +3,6 @@
 from lrtools.answers.decision import Identification, Segment
 from lrtools.api.model import Model, load_model
 from lrtools.api.stream import Stream
-from lrtools.api.training import train
+from lrtools.api.training import adapt, train
 
-__all__ = ["Identification", "Model", "Segment", "Stream", "load_model", "train"]
+__all__ = ["Identification", "Model", "Segment", "Stream", "adapt", "load_model", "train"]

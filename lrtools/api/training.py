@@ -46,3 +46,31 @@ def train(
     options = checked(arguments, TrainingOptions)
     trained = train_model(as_path(corpus, "corpus"), as_path(model, "model"), options)
     return Model(trained.model, Placement(options.device))
+
+
+def adapt(
+    model: AnyPath,
+    corpus: AnyPath,
+    new_model: AnyPath,
+    *,
+    encoder: AnyPath | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    skip_bad: bool = False,
+    allow_commands: bool = False,
+) -> Model:
+    """Fit a model to a corpus, write `new_model`, and return it loaded; as `lrtools adapt` does."""
+    from lrtools.adaptation.options import AdaptationOptions
+    from lrtools.adaptation.run import adapt_model
+
+    arguments = {
+        "encoder": encoder,
+        "device": device,
+        "seed": seed,
+        "skip_bad": skip_bad,
+        "allow_commands": allow_commands,
+    }
+    options = checked(arguments, AdaptationOptions)
+    paths = as_path(model, "model"), as_path(corpus, "corpus"), as_path(new_model, "new_model")
+    adapted = adapt_model(*paths, options)
+    return Model(adapted.model, Placement(options.device, options.encoder))
