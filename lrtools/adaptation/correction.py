@@ -11,7 +11,7 @@ from lrtools.adaptation.fusion import Fusion, FusionTrials, fit_fusion
 from lrtools.scores.calibration.llr import log_softmax
 from lrtools.subsystem.stand_ins import StandIns
 
-_LEAST_STANDARD_ERRORS = 1.0  # By which the known languages' log loss must fall
+_LEAST_STANDARD_ERRORS = 1.5  # By which the known languages' log loss must fall
 _PROFILE_MARGIN = 1.1  # Real languages resemble a new one more than made-up ones do.
 
 
@@ -66,18 +66,20 @@ def _cross_validated(trials: FusionTrials, folds: np.ndarray, adapted: np.ndarra
 
 
 def _helps_known(trials: FusionTrials, fused: np.ndarray) -> bool:
-    """Whether the clips of known languages get better probabilities, and no fewer are right."""
-    rows = ~trials.is_absent & (trials.labels < trials.num_old_classes)
-    labels, weights = trials.labels[rows], trials.weights[rows]
-    before, after = (
-        log_softmax(one[rows, : trials.num_old_classes]) for one in (trials.log_likelihoods, fused)
-    )
+    """Whether known languages' clips get clearly better probabilities, and no fewer are right.
+
+    The absent languages must not pay more for it than these gain.
+    """
+    rows, columns = trials.labels < trials.num_old_classes, ~trials.is_new
+    labels, weights, is_real = trials.labels[rows], trials.weights[rows], ~trials.is_absent[rows]
+    before = log_softmax(trials.log_likelihoods[rows][:, columns])
+    after = log_softmax(fused[rows][:, columns])
     gains = weights * (after - before)[np.arange(len(labels)), labels]
-    more_right = weights @ (after.argmax(axis=1) == labels) - weights @ (
-        before.argmax(axis=1) == labels
-    )
-    is_clear = gains.sum() > _LEAST_STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
-    return bool(is_clear and more_right > -1e-9)
+    standard_error = gains[is_real].std() * np.sqrt(is_real.sum())
+    is_clear = gains[is_real].sum() > _LEAST_STANDARD_ERRORS * standard_error
+    was_right, is_right = before.argmax(axis=1) == labels, after.argmax(axis=1) == labels
+    keeps_accuracy = weights[is_real & is_right].sum() > weights[is_real & was_right].sum() - 1e-9
+    return bool(is_clear and keeps_accuracy and gains.sum() > 0)
 
 
 def _as_correction(

@@ -9,7 +9,7 @@ from lrtools.adaptation.ridge import Ridge
 from lrtools.scores.calibration.regression import flat_prior_weights
 from lrtools.subsystem.stand_ins import StandIns, standard_units
 
-_WIDEST_GAP = 3.5  # In standard deviations of a new language's scores
+_WIDEST_GAP = 2.7  # In standard deviations of a new language's scores
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,17 @@ def contrast(examples: Examples, sources: np.ndarray, rng: np.random.Generator) 
     return VectorCue(_by_subsystem(weights, subsystems, examples), biases, held_out, of_absent)
 
 
+def _on_the_same_channel(negatives: np.ndarray, positives: np.ndarray) -> np.ndarray:
+    """The stand-ins' scores, as high as they might be had they been recorded like the positives.
+
+    A new language may owe part of its distance from them to its channel, and one language alone
+    cannot show how much. So whatever exceeds a usual gap is put down to the channel.
+    """
+    gap = positives.mean() - negatives.mean()
+    excess = max(gap - _WIDEST_GAP * positives.std(), 0)
+    return negatives + excess
+
+
 def novelty(examples: Examples, sources: np.ndarray, stand_ins: StandIns) -> VectorCue:
     """What tells each new language from the other clips and from the model's training data."""
     own = stand_ins.standardise(examples.joined(stand_ins.subsystems))
@@ -64,12 +75,9 @@ def novelty(examples: Examples, sources: np.ndarray, stand_ins: StandIns) -> Vec
     scores = ridge.held_out(np.append(examples.folds, stand_ins.folds))
     held_out, of_stand_ins = np.split(scores, [len(own)])
 
-    # A language that lies very far from the stand-ins may owe that to its channel, on which the
-    # other languages would come much nearer.
     for number in examples.new_classes:
         positives = held_out[examples.is_calibrated_on & (examples.labels == number), number]
-        gap = positives.mean() - of_stand_ins[:, number].mean()
-        of_stand_ins[:, number] += max(gap - _WIDEST_GAP * positives.std(), 0)
+        of_stand_ins[:, number] = _on_the_same_channel(of_stand_ins[:, number], positives)
     of_absent = np.resize(of_stand_ins, (len(sources), examples.num_classes))
     # Clips of known languages show that directly, so they give every other trial.
     is_real = (examples.labels[sources] < examples.num_old_classes) & (

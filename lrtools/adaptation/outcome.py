@@ -14,6 +14,7 @@ Outcome = dict[str, Any]
 
 _DRAWS = 2000
 _LEAST_SHARE_ALIKE = 0.8
+_LEAST_USEFUL_SHARE = 0.5
 
 
 def _interval(changes: np.ndarray, speakers: np.ndarray, seed: int) -> list[float]:
@@ -95,7 +96,14 @@ def _about_known(outcome: Outcome) -> str:
 
 
 def _about_added(outcome: Outcome) -> list[str]:
-    lines = [f"Added {name_some(outcome['added'])}."]
+    shares = {name: outcome["languages"][name]["after"] for name in outcome["added"]}
+    listed = [f"{name} ({100 * share:.0f} % right)" for name, share in shares.items()]
+    lines = [f"Added {name_some(listed)}."]
+    if weak := [name for name, share in shares.items() if share < _LEAST_USEFUL_SHARE]:
+        lines.append(
+            f"Most clips of {name_some(weak)} are still missed. Add speakers, start from a "
+            "stronger model, or train again with these clips."
+        )
     for name in outcome["added"]:
         if other := outcome["languages"][name]["was_taken_for"]:
             lines.append(

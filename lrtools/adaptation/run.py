@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -77,13 +78,13 @@ def _stand_ins_with_new(old: StandIns | None, examples: Examples, seed: int) -> 
     return old.with_more(vectors, examples.labels[rows].tolist(), count, seed)
 
 
-def _with_notes(model: ModelContents, entries: Sequence[Entry]) -> ModelContents:
+def _with_notes(model: ModelContents, entries: Sequence[Entry], outcome: Outcome) -> ModelContents:
     """What the old model said of itself no longer holds, and `evaluate` must know these clips."""
     known = model.recordings or TrainingRecordings(np.zeros(0, np.int64))
     digests = recording_digests([entry.piece.clip for entry in entries], known.method)
     return replace(
         model,
-        expected={"unknown": _NO_FORECAST},
+        expected={"unknown": _NO_FORECAST, "adaptation": outcome},
         recordings=replace(known, digests=np.union1d(known.digests, digests)),
         about={"before adaptation": model.about} if model.about else {},
     )
@@ -123,10 +124,13 @@ def _adapt(model: ModelContents, corpus: str, options: AdaptationOptions) -> Ada
     if not correction:
         return Adapted(model, outcome | {"adapted": []})
 
-    adapted = _with_notes(corrected(model, new_languages, correction, gains), entries)
-    stand_ins = _stand_ins_with_new(model.stand_ins, examples, options.seed)
-    known = [name for name, is_in in zip(model.classes, correction.adapted, strict=False) if is_in]
-    return Adapted(replace(adapted, stand_ins=stand_ins), outcome | {"adapted": known})
+    is_adapted = correction.adapted[: len(model.classes)]
+    outcome["adapted"] = list(compress(model.classes, is_adapted))
+    adapted = replace(
+        corrected(model, new_languages, correction, gains),
+        stand_ins=_stand_ins_with_new(model.stand_ins, examples, options.seed),
+    )
+    return Adapted(_with_notes(adapted, entries, outcome), outcome)
 
 
 def adapt_model(model: str, corpus: str, output: str, options: AdaptationOptions) -> Adapted:
