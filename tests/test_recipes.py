@@ -94,7 +94,7 @@ def test_the_copied_demo_learns_and_a_second_run_does_nothing(cli, tmp_path):
     table = run_recipe("my recipe/run.sh", cwd=tmp_path).stdout
     assert "SYNTHETIC" in table and float(re.search(r"fusion.* (\S+)\n", table)[1]) > 80
     outputs = [
-        path for path in (tmp_path / "my recipe/exp").rglob("*.*") if path.name != "results.txt"
+        path for path in (tmp_path / "my recipe/exp").rglob("*.*") if path.suffix != ".txt"
     ]
     times = [path.stat().st_mtime_ns for path in outputs]
     assert run_recipe("my recipe/run.sh", cwd=tmp_path).stdout in table
@@ -207,8 +207,8 @@ def test_lre03_on_a_mock_tree(mock, tmp_path):
     assert "LDC96S54 (korean)" in message and "--allow-missing" in message
 
     tables = run_recipe(*command, "--allow-missing", cwd=tmp_path).stdout
-    assert "MOCK" in tables and re.search(r"Baseline +30 +10 +0\.00 +4\.12 .* 12 ", tables)
-    assert re.search(r"Feat-trans +pooled +\d+ +\S+ +17\.5 ", tables)
+    assert "MOCK" in tables and re.search(r"Baseline +30 +10 +0\.0 \(\S+ +4\.12 .* 12 ", tables)
+    assert re.search(r"Feat-trans +pooled +\d+ +\S+ \(\S+ +17\.5 ", tables)
     assert (tmp_path / "exp/transform/margin.png").exists() and "is iteration" in tables
     for system in ("transformed", "svm_train_dev"):
         assert_model_agrees(tmp_path / "exp" / system, tmp_path / "data/eval")
@@ -222,7 +222,8 @@ def test_lre09_on_a_mock_tree(mock, tmp_path):
     command += ["--train", tree / "cts.tsv", "--train", tree / "voa", "--dev", tree / "dev.tsv"]
     command += ["--lre09", tree / "LDC2014S06", "--conf", small_conf(tmp_path / "conf", "lre09")]
     table = run_recipe(*command, cwd=tmp_path).stdout
-    assert "MOCK" in table and re.search(r"GUMI-DEP +10 +\d+ +\S+ +10\.65 ", table)
+    assert "MOCK" in table and re.search(r"GUMI-DEP +10 +\d+ +\S+ \(\S+ +10\.65 ", table)
+    assert re.search(r"GUMI-DEP, relative gain % +30 .* \+5\.18 ", table)
     assert float(re.search(r"fusion +pooled +\d+ +(\S+)", table)[1]) < 15
 
     assert_model_agrees(tmp_path / "exp/fusion", tmp_path / "data/eval")
@@ -279,4 +280,4 @@ def test_on_real_speech_the_base_systems_reach_their_figures(speech, tmp_path):
     }
     eer, cavg, min_cavg, _, accuracy = figures["GUMI-FIX"]
     assert eer <= 25 and accuracy >= 27 and cavg - min_cavg <= 2
-    assert figures["GUMI-DEP"][0] <= eer + 1.5
+    assert figures["GUMI-DEP"][0] <= eer + 1

@@ -18,7 +18,7 @@ def _difference(_: str, before: Values, after: Values) -> np.ndarray:
 def relative_gain(name: str, before: Values, after: Values) -> np.ndarray:
     """The improvement as a share of the figure before it; NaN if that is 0."""
     improvement = np.subtract(after, before) if name == "accuracy" else np.subtract(before, after)
-    return improvement / np.where(np.equal(before, 0), np.nan, before)
+    return improvement / np.where(np.isclose(before, 0), np.nan, before)
 
 
 def _paired(baseline: Outcome, other: Outcome, seed: int) -> Figures:

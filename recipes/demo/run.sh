@@ -11,7 +11,7 @@ about="Both papers' base systems and their fusion, from audio to models and an e
   run.sh                      on the small SYNTHETIC corpus beside this script
   run.sh --corpus MANIFEST    on your own speech"
 corpus=; option corpus "A manifest, or any other corpus that prepare-data reads."
-svm_mem=4G; option svm_mem "Memory for train-svm."
+svm_mem=2G; option svm_mem "Memory for train-svm."
 recipe_options
 parse_options 0 "$@"
 corpus=$(absolute "$corpus")
@@ -60,9 +60,12 @@ if stage 6 "calibration, fusion and models"; then
 fi
 
 if stage 7 "results"; then
-  results=$(lrtools results-table --key "$data/eval/utt2lang" --utt2spk "$data/eval/utt2spk" \
-    --baseline GUMI-FIX GUMI-FIX="$exp/gumi_fix/llrs.tsv" GUMI-DEP="$exp/gumi_dep/llrs.tsv" \
+  table=(lrtools results-table --key "$data/eval/utt2lang"
+    GUMI-FIX="$exp/gumi_fix/llrs.tsv" GUMI-DEP="$exp/gumi_dep/llrs.tsv"
     MAP-SVM="$exp/map_svm/llrs.tsv" fusion="$exp/fusion/llrs.tsv")
+  results=$("${table[@]}")
+  "${table[@]}" --utt2spk "$data/eval/utt2spk" --baseline GUMI-FIX >"$exp/intervals.txt"
   report "Eval set of ${corpus:-the SYNTHETIC demo corpus; this says nothing about real speech}" \
-    "$results" "Models for lrtools identify: $(absolute "$exp")/*/final.model"
+    "$results" "With intervals and paired differences: $(absolute "$exp")/intervals.txt" \
+    "Models for lrtools identify: $(absolute "$exp")/*/final.model"
 fi

@@ -17,7 +17,7 @@ key=; option key "Its key, if that is not named NIST_LRE09_segment.key*."
 key_columns=; option key_columns "The key's fields, such as id=1,language=2,side=6,duration=4."
 language_map=; option language_map "Two columns: a label in your corpora, and its LRE09 name."
 allow_missing=false; option allow_missing "Give true to run on the corpora and languages that are there."
-svm_mem=4G; option svm_mem "Memory for train-svm."
+svm_mem=2G; option svm_mem "Memory for train-svm."
 recipe_options
 parse_options 0 "$@"
 [[ -n $lre09 || $unchecked == true ]] || usage_error "give --train, --dev and --lre09"

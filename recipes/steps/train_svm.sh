@@ -4,7 +4,7 @@
 
 about="Usage: train_svm.sh [options] VECTORS_SCP UTT2LANG DIR
 Writes DIR/final.svm."
-launcher_options 4G
+launcher_options 2G
 config_option
 parse_options 3 "$@"
 read_configs
