@@ -33,10 +33,14 @@ def read_clips(model: ModelContents, corpus: str, allow_commands: bool) -> list[
         raise LrtoolsError(f"{corpus} has no clips outside its eval split; give some")
     labels = {}
     for name in sorted({clip.language for clip in clips}):
-        labels[name] = name if name in model.classes else find_language(name, model.classes) or name
+        labels[name] = (
+            name
+            if name in model.calibration.languages
+            else find_language(name, model.calibration.languages) or name
+        )
         if labels[name] != name:
             log.info("%s is the model's %s", name, labels[name])
-    new = sorted(set(labels.values()) - set(model.classes))
+    new = sorted(set(labels.values()) - set(model.calibration.languages))
     if new and any(isinstance(one, TransformedSubsystem) for one in model.subsystems):
         raise LrtoolsError(
             f"the model cannot take a new language ({name_some(new)}), because it has a trained "
@@ -50,7 +54,7 @@ def without_training_clips(model: ModelContents, clips: Sequence[Clip]) -> list[
     if not model.recordings:
         return list(clips)
     is_seen = np.isin(recording_digests(clips, model.recordings.method), model.recordings.digests)
-    is_seen &= np.isin([clip.language for clip in clips], model.classes)
+    is_seen &= np.isin([clip.language for clip in clips], model.calibration.languages)
     if is_seen.any():
         log.warning("left out %d clip(s) that the model was trained on", is_seen.sum())
     return [clip for clip, seen in zip(clips, is_seen, strict=True) if not seen]
@@ -67,7 +71,7 @@ def choose_pieces(
     share = int(np.clip(_MOST_PIECES // len(languages), _LEAST_SHARE, _MOST_SHARE))
     pieces = []
     for language in languages:
-        changes = () if language in model.classes else (CHANNEL,)
+        changes = () if language in model.calibration.languages else (CHANNEL,)
         copies = Preset((SubsystemTables("unused"),), augment=changes, changed_pieces=0)
         own = [clip for clip, _ in parts if clip.language == language]
         pieces += plan_pieces(own, lengths, copies, seed)[language][:share]

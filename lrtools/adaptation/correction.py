@@ -11,7 +11,7 @@ from lrtools.adaptation.fusion import Fusion, FusionTrials, fit_fusion
 from lrtools.scores.calibration.llr import log_softmax
 from lrtools.subsystem.stand_ins import StandIns
 
-_LEAST_STANDARD_ERRORS = 1.5  # By which the known languages' log loss must fall
+_LEAST_STANDARD_ERRORS = 1.0  # By which the known languages' log loss must fall
 _PROFILE_MARGIN = 1.1  # Real languages resemble a new one more than made-up ones do.
 
 

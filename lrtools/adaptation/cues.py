@@ -47,8 +47,10 @@ def contrast(examples: Examples, sources: np.ndarray, rng: np.random.Generator) 
     # its own class is missing then; an absent language may be like that class or unlike it.
     unseen, is_rest = ridge.held_out(labels), in_corpus & ~is_own
     unseen -= unseen.mean(axis=1, where=is_rest, keepdims=True)
-    likeness = rng.uniform(-1, 1, (len(sources), 1))
-    of_absent = (is_rest * unseen)[sources] + likeness * (is_own * held_out)[sources]
+    own_scores = held_out[is_own]
+    likeness = own_scores[sources] - own_scores.mean() * rng.uniform(0, 2, len(sources))
+    towards_own = is_own - is_rest / is_rest.sum(axis=1, keepdims=True)
+    of_absent = (is_rest * unseen)[sources] + likeness[:, None] * towards_own[sources]
     biases = ridge.biases - weights @ mean
     return VectorCue(_by_subsystem(weights, subsystems, examples), biases, held_out, of_absent)
 

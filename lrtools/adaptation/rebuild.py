@@ -47,7 +47,9 @@ def _with_classes(
     ]
     old, matrices = model.calibration, None
     if old.matrices is not None:
-        old_scores = np.equal.outer(classes, model.classes)  # Picks them from among the new
+        old_scores = np.equal.outer(
+            classes, model.calibration.languages
+        )  # Picks them from among the new
         matrices = np.kron(np.eye(old.num_systems), old_scores) @ old.matrices @ mixing.T
     calibration = replace(old, languages=classes, offsets=old.offsets @ mixing.T, matrices=matrices)
     return replace(model, subsystems=tuple(subsystems), calibration=calibration)
@@ -62,12 +64,14 @@ def _with_classifiers(
     for number, own in weights.items():
         subsystem = subsystems[number]
         assert isinstance(subsystem, PooledSubsystem)
-        added = LinearClassifier(model.classes, own.astype(np.float32), np.zeros(len(own)))
+        added = LinearClassifier(
+            model.calibration.languages, own.astype(np.float32), np.zeros(len(own))
+        )
         classifiers = (*subsystem.classifiers, added)
         subsystems[number] = msgspec.structs.replace(subsystem, classifiers=classifiers)
     matrices = calibration.matrices
     if matrices is not None:
-        count = len(model.classes)
+        count = len(model.calibration.languages)
         matrices = np.insert(matrices, np.repeat(ends * count, count), 0, axis=1)
     all_scales = np.insert(calibration.scales, ends, np.tile(scales, len(ends)), axis=1)
     calibration = replace(calibration, scales=all_scales, matrices=matrices)
@@ -77,11 +81,11 @@ def _with_classifiers(
 def corrected(
     model: ModelContents, new_languages: list[str], correction: Correction, gains: Calibration
 ) -> ModelContents:
-    classes = (*model.classes, *new_languages)
+    classes = (*model.calibration.languages, *new_languages)
     order = np.argsort(classes) if new_languages else np.arange(len(classes))
     if new_languages:
         # A new language starts from the mean of the old log-likelihoods, which is their zero.
-        count = len(model.classes)
+        count = len(model.calibration.languages)
         start = np.vstack([np.eye(count), np.full((len(new_languages), count), 1 / count)])
         mixing = start + correction.profiles / correction.trust
         model = _with_classes(model, tuple(sorted(classes)), mixing[order])

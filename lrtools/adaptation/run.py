@@ -96,8 +96,8 @@ def _adapt(model: ModelContents, corpus: str, options: AdaptationOptions) -> Ada
     if not (clips := without_training_clips(model, clips)):
         return Adapted(model, {"added": [], "adapted": [], "languages": {}})
     languages = sorted({clip.language for clip in clips})
-    new_languages = [name for name in languages if name not in model.classes]
-    classes = [*model.classes, *new_languages]
+    new_languages = [name for name in languages if name not in model.calibration.languages]
+    classes = [*model.calibration.languages, *new_languages]
 
     pieces = choose_pieces(model, clips, seconds, options.seed)
     require_enough(pieces, new_languages, corpus)
@@ -124,8 +124,8 @@ def _adapt(model: ModelContents, corpus: str, options: AdaptationOptions) -> Ada
     if not correction:
         return Adapted(model, outcome | {"adapted": []})
 
-    is_adapted = correction.adapted[: len(model.classes)]
-    outcome["adapted"] = list(compress(model.classes, is_adapted))
+    is_adapted = correction.adapted[: len(model.calibration.languages)]
+    outcome["adapted"] = list(compress(model.calibration.languages, is_adapted))
     adapted = replace(
         corrected(model, new_languages, correction, gains),
         stand_ins=_stand_ins_with_new(model.stand_ins, examples, options.seed),
