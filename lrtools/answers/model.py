@@ -16,11 +16,13 @@ from lrtools.formats.record import Record
 from lrtools.formats.shipped import find_model
 from lrtools.scores.calibration.model import Calibration
 from lrtools.settings.front_end import Detector
+from lrtools.subsystem.frames import FrameSource
+from lrtools.subsystem.open_set import OpenSet, fused_scores
 from lrtools.subsystem.stand_ins import StandIns
 from lrtools.subsystem.trained import Subsystem
 
 KIND = "model"
-OTHER = "other"  # The class that out-of-set training data make
+OTHER = "other"  # The class of the languages that a model lacks
 
 
 @dataclass(frozen=True)
@@ -44,26 +46,44 @@ class ModelContents:
     language_names: dict[str, str] = field(default_factory=dict)  # To show to people, by label
     about: dict[str, Any] = field(default_factory=dict)  # Its maker's notes, which `info` prints
     stand_ins: StandIns | None = None  # What `adapt` tells a new language from
+    open_set: OpenSet | None = None  # What gives OTHER a chance with no training data
 
     def __post_init__(self) -> None:
         classifiers = [one for subsystem in self.subsystems for one in subsystem.classifiers]
         if len(classifiers) != self.calibration.num_systems:
             raise ValueError("the calibration fuses another number of classifiers")
-        if any(classifier.languages != self.classes for classifier in classifiers):
+        if any(classifier.languages != self.calibration.languages for classifier in classifiers):
             raise ValueError("the classifiers and the calibration differ in their languages")
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The columns of the scores: the languages, and OTHER if the model has that class."""
-        return self.calibration.languages
+        """The columns of the log-likelihoods: the languages, and OTHER if the model has it."""
+        trained = self.calibration.languages
+        return (*trained, OTHER) if self.open_set and OTHER not in trained else trained
 
     @property
     def languages(self) -> tuple[str, ...]:
         return tuple(name for name in self.classes if not (self.has_other and name == OTHER))
 
+    @property
+    def reference_sources(self) -> list[FrameSource]:
+        return [one.frames for one in self.open_set.references] if self.open_set else []
+
     def log_likelihoods(self, scores: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         """Utterances x classes, from the scorer's raw scores and the seconds of speech."""
-        return self.calibration.log_likelihoods(scores, seconds)
+        of_classifiers, agreements = np.split(scores, [self.calibration.num_systems], axis=1)
+        calibrated = self.calibration.log_likelihoods(of_classifiers, seconds)
+        if not self.open_set:
+            return calibrated
+        is_language = np.array(self.calibration.languages) != OTHER
+        fused = fused_scores(self.calibration, of_classifiers)[:, is_language]
+        log_odds = self.open_set.log_odds_of_unknown(fused, agreements[..., is_language])
+        other = np.logaddexp.reduce(calibrated[:, is_language], axis=1) + log_odds
+        if is_language.all():
+            result = np.column_stack([calibrated, other])
+        else:  # Out-of-set training data feed the same class.
+            result = np.where(is_language, calibrated, np.logaddexp(calibrated, other[:, None]))
+        return np.where(seconds[:, None] > 0, result, 0)
 
 
 def refuse_audio(path: AnyPath) -> None:

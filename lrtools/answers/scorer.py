@@ -19,7 +19,7 @@ _LONGEST_WINDOW_SECONDS = 300.0  # For a model with no window of its own; it bou
 
 
 class WindowScores(NamedTuple):
-    scores: np.ndarray  # windows x classifiers x classes
+    scores: np.ndarray  # windows x (classifiers, then the open set's references) x trained classes
     has_speech: np.ndarray  # A window, analysed alone, may turn out to have none.
 
 
@@ -46,18 +46,21 @@ class Scorer:
     ) -> None:
         self.model = model
         self.detector = detector or model.detector
-        self._frames = FrameMaker([one.frames for one in model.subsystems], placement)
+        sources = [one.frames for one in model.subsystems] + model.reference_sources
+        self._frames = FrameMaker(sources, placement)
         self.gains_from_batches = self._frames.gains_from_batches
 
     def _score_batch(self, signals: list[Signal]) -> WindowScores:
         model, frames = self.model, self._frames(signals)
         has_speech = np.all([[len(one) > 0 for one in own] for own in frames.values()], axis=0)
-        scores = np.zeros((len(signals), model.calibration.num_systems, len(model.classes)))
+        num_rows = model.calibration.num_systems + len(model.reference_sources)
+        scores = np.zeros((len(signals), num_rows, len(model.calibration.languages)))
         if len(rows := np.flatnonzero(has_speech)):
-            columns = [
-                subsystem.scores([frames[subsystem.frames.settings][row] for row in rows])
-                for subsystem in model.subsystems
-            ]
+            spoken = {settings: [own[row] for row in rows] for settings, own in frames.items()}
+            columns = [one.scores(spoken[one.frames.settings]) for one in model.subsystems]
+            if model.open_set:
+                heard = [spoken[source.settings] for source in model.reference_sources]
+                columns.append(model.open_set.agreements(heard))
             scores[rows] = np.concatenate(columns, axis=1)
         return WindowScores(scores, has_speech)
 

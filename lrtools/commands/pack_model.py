@@ -17,12 +17,7 @@ from lrtools.commands.kinds import InputPath, OutputFile
     help="Score longer speech in windows of about this length, and average their scores. "
     "By default an utterance is scored whole.",
 )
-@click.option(
-    "--half-precision", is_flag=True, help="Store the classifiers' weights in 16 bits, not 32."
-)
-def command(
-    parts: tuple[str, ...], model: str, window_seconds: float | None, half_precision: bool
-) -> None:
+def command(parts: tuple[str, ...], model: str, window_seconds: float | None) -> None:
     """Join the files of a trained system into one MODEL, which identify and evaluate can use.
 
     PARTS are the classifiers, one calibration, and the UBMs, Φ and i-vector extractors that the
@@ -36,11 +31,9 @@ def command(
     """
     from lrtools.answers.model import write_contents
     from lrtools.formats.record import Record
-    from lrtools.stages.model import in_half_precision, pack_model
+    from lrtools.stages.model import pack_model
 
     contents = replace(pack_model(parts), window_seconds=window_seconds)
-    if half_precision:
-        contents = in_half_precision(contents)
     write_contents(model, contents, Record("pack-model"))
     counts = len(contents.languages), len(contents.subsystems)
     logging.getLogger(__name__).info("%d languages, %d subsystem(s)", *counts)

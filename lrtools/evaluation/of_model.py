@@ -18,7 +18,7 @@ from lrtools.evaluation.of_scores import check_languages
 from lrtools.formats.record import Record
 from lrtools.formats.scores import write_scores
 from lrtools.metrics.outcome import Outcome
-from lrtools.scores.calibration.llr import detection_llrs
+from lrtools.scores.calibration.llr import detection_llrs, log_softmax
 from lrtools.settings.front_end import Detector
 from lrtools.stages.data.prepare import measure_clips
 from lrtools.subsystem.batches import map_in_two_steps
@@ -108,6 +108,7 @@ def run_model(
         trained_on=_trained_on(model, clips),
         paths=np.array([_place(clip.utterance) for clip in clips], object),
         audio=np.array([clip.utterance for clip in clips], object),
+        stated_probabilities=np.exp(log_softmax(everything))[:, is_language],
         open_set_llrs=detection_llrs(closed, other) if model.has_other else None,
     )
 

@@ -15,7 +15,7 @@ from lrtools.settings.preset import Preset
 _PACKAGE = Path(__file__).parent.parent
 _IN_A_WHEEL = _PACKAGE / "share"
 ROOT = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else _PACKAGE.parent
-DEFAULT_PRESET = "fast"
+DEFAULT_PRESET = "neural"
 READY_MADE = ("world", "world-fast")
 _MADE_BY_A_RUN = {"data", "exp", "__pycache__"}
 
@@ -33,6 +33,12 @@ def find_model(name: AnyPath) -> AnyPath:
     if name in READY_MADE and not os.path.isfile(name):
         return _PACKAGE / "models" / f"{name}.model"
     return name
+
+
+def find_background(digest: str | None) -> Path | None:
+    """The file that helps models of the encoder with this digest to tell unknown languages."""
+    path = _PACKAGE / "models" / f"{digest}.background"
+    return path if path.is_file() else None
 
 
 def read_preset(name: str) -> Preset:

@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from lrtools.answers.model import ModelContents
 from lrtools.errors import LrtoolsError
@@ -34,7 +32,6 @@ _INGREDIENTS = {
     phi.KIND: ("phi", "Φ"),
     ivectors.KIND: ("ivector", "i-vector extractor"),
 }
-_HALF_RANGE = 1e-4, 6e4  # Of the largest weight; below this, float16 loses digits.
 
 
 def _lineage_of(path: str) -> Lineage:
@@ -183,20 +180,3 @@ def pack_model(paths: Sequence[str]) -> ModelContents:
     sample_rate = max(one.frames.settings.sample_rate for one in subsystems)
     detector = stored[0].lineage.get("detector", "trained")
     return ModelContents(subsystems, calibration.model, sample_rate, detector)
-
-
-def in_half_precision(model: ModelContents) -> ModelContents:
-    """The model with its classifiers' weights as float16, where that type can hold them."""
-
-    def halved(classifier: LinearClassifier) -> LinearClassifier:
-        if not _HALF_RANGE[0] < np.abs(classifier.weights).max() < _HALF_RANGE[1]:
-            return classifier
-        return replace(classifier, weights=classifier.weights.astype(np.float16))
-
-    subsystems = [
-        msgspec.structs.replace(one, classifiers=tuple(map(halved, one.classifiers)))
-        if isinstance(one, PooledSubsystem)
-        else one
-        for one in model.subsystems
-    ]
-    return replace(model, subsystems=tuple(subsystems))

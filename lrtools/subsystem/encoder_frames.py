@@ -13,7 +13,6 @@ import soxr
 from lrtools.errors import LrtoolsError
 from lrtools.formats.encoder_store import StoredEncoder
 from lrtools.frames.front_end import Signal
-from lrtools.frames.vad.energy import speech_spans
 from lrtools.frames.whisper.architecture import Architecture, Shapes
 from lrtools.frames.whisper.log_mel import HOP, RATE, log_mel
 from lrtools.frames.whisper.network import DECODER_STATES, LANGUAGE_LOGITS, Outputs, layer_output
@@ -102,7 +101,7 @@ def spoken_samples(signal: Signal, sample_rate: int = RATE) -> np.ndarray:
         return signal.samples[:0]
     rate = min(signal.rate, sample_rate)
     samples = signal.at(rate)
-    spans = speech_spans(signal.speech, MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
+    spans = signal.spans(MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
     speech = np.concatenate([samples[first:last] for first, last in spans])
     speech = soxr.resample(speech - speech.mean(), rate, RATE)
     return speech * np.float32(LEVEL / max(float(speech.std()), 1e-30))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lrtools.answers.model import KIND, ModelContents, TrainingRecordings, write_contents
+from lrtools.answers.model import KIND, OTHER, ModelContents, TrainingRecordings, write_contents
 from lrtools.audio.augment import parse_changes
 from lrtools.corpora.digests import find_copies, recording_digests
 from lrtools.corpora.flaws import warn_of_shortcuts
@@ -27,7 +27,7 @@ from lrtools.settings.preset import Preset
 from lrtools.stages.data.prepare import describe_corpus, measure_clips
 from lrtools.stages.extraction import Hearing
 from lrtools.stages.model import pack_model
-from lrtools.subsystem.frames import Placement
+from lrtools.subsystem.frames import EncoderSource, Placement
 from lrtools.training import bandwidth
 from lrtools.training.corpus import read_training_clips
 from lrtools.training.doubtful_labels import doubtful_labels
@@ -35,6 +35,7 @@ from lrtools.training.entries import Entry, list_entries, require_speech, with_s
 from lrtools.training.forecast import forecast
 from lrtools.training.held_out import read_held_out, train_classifiers
 from lrtools.training.needs import Needs, announce, estimate_needs
+from lrtools.training.open_set import plan_open_set, with_open_set
 from lrtools.training.options import TrainingOptions
 from lrtools.training.plan import Piece, hours_of, limit_hours, plan_pieces
 from lrtools.training.shards import Shard, make_shards
@@ -48,6 +49,9 @@ from lrtools.training.work_dir import WorkDir, open_work_dir
 log = logging.getLogger(__name__)
 
 _WINDOW_PERCENTILE, _SHORTEST_WINDOW = 95, 3.0
+_SHORTEST_ENCODER_WINDOW = (
+    15.0  # An encoder gains from context, even after training on short clips.
+)
 _SHRINKING_STEP = 0.75  # Coarse, so that a resumed run chooses the same hours
 _LEAST_HOURS_WORTH_SHRINKING_TO = 1
 
@@ -89,10 +93,12 @@ def _fit_to_disk(
     return shards, needs
 
 
-def _window_seconds(entries: Sequence[Entry]) -> float:
+def _window_seconds(entries: Sequence[Entry], subsystems: Sequence[SubsystemPlan]) -> float:
     """Longer speech than the classifiers were trained on is scored in windows of this length."""
     seconds = [entry.speech_seconds for entry in entries if not entry.copy]
-    return max(float(np.percentile(seconds, _WINDOW_PERCENTILE)), _SHORTEST_WINDOW)
+    only_encoders = all(isinstance(one.source, EncoderSource) for one in subsystems)
+    shortest = _SHORTEST_ENCODER_WINDOW if only_encoders else _SHORTEST_WINDOW
+    return max(float(np.percentile(seconds, _WINDOW_PERCENTILE)), shortest)
 
 
 def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir) -> Trained:
@@ -117,17 +123,22 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
     identical_files = find_copies([piece.clip for piece in pieces])
     warn_of_shortcuts(clips, identical_files)
 
-    subsystems = bandwidth.for_training(planned, pieces)
+    # A corpus's own language may be called OTHER, and then the name is taken.
+    is_name_free = bool(options.out_of_set) or OTHER not in classes
+    open_set = plan_open_set(planned, work["subsystems"]) if is_name_free else None
+    heard = bandwidth.for_training(planned + (open_set.vector_plans() if open_set else []), pieces)
+    subsystems = heard[: len(planned)]
     rate = max(one.source.settings.sample_rate for one in subsystems)
     hearing = Hearing(rate, options.detector, options.skip_bad, Placement(options.device))
     tables = Tables(runner, hearing, options.seed, needs.shard_memory)
-    kinds = make_vectors(tables, shards, subsystems, needs, corpus)
+    kinds = make_vectors(tables, shards, heard, needs, corpus)
 
     speech_seconds = tables.speech_seconds(shards)
     pieces = with_speech(pieces, speech_seconds)
     require_speech(pieces, classes, corpus)
     entries = list_entries(pieces, speech_seconds, identical_files, options.seed)
-    vectors = [kind.locations(shards) for kind in kinds]
+    locations = [kind.locations(shards) for kind in kinds]
+    vectors, reference_vectors = locations[: len(planned)], locations[len(planned) :]
     train_classifiers(runner, entries, subsystems, vectors, work["labels"], needs)
 
     held_out = read_held_out(entries, subsystems)
@@ -138,7 +149,7 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
     ]
     model = bandwidth.for_use(pack_model([*map(str, parts), calibration]), planned)
     model = replace(model, has_other=bool(options.out_of_set))
-    window_seconds = _window_seconds(entries)
+    window_seconds = _window_seconds(entries, subsystems)
     grown = with_growth(model.calibration, trials, window_seconds)
     model = replace(
         model,
@@ -148,6 +159,8 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
         expected=forecast(trials, model.languages, grown.growth, options.seed),
         recordings=TrainingRecordings(np.unique(recording_digests([p.clip for p in pieces]))),
     )
+    if open_set:
+        model = with_open_set(model, open_set, reference_vectors, held_out)
     return Trained(model, doubtful_labels(held_out, model.calibration))
 
 
