@@ -22,7 +22,8 @@ from lrtools.training.plan import PIECE_SECONDS, Piece, plan_pieces
 log = logging.getLogger(__name__)
 
 LEAST_PIECES_OF_NEW = 5
-_MOST_PIECES, _LEAST_SHARE, _MOST_SHARE = 2000, 20, 200  # In all, and for one language
+_MOST_PIECES = 2000  # In all; the regression's time grows with the cube of their number.
+_LEAST_SHARE, _MOST_SHARE = 20, 200  # Pieces of one language
 _WINDOWS_PER_PIECE = 1.5  # Up to here, the model scores speech as one window.
 
 
@@ -31,16 +32,12 @@ def read_clips(model: ModelContents, corpus: str, allow_commands: bool) -> list[
     clips = read_without_eval(corpus, allow_commands)
     if not clips:
         raise LrtoolsError(f"{corpus} has no clips outside its eval split; give some")
-    labels = {}
+    known, labels = model.calibration.languages, {}
     for name in sorted({clip.language for clip in clips}):
-        labels[name] = (
-            name
-            if name in model.calibration.languages
-            else find_language(name, model.calibration.languages) or name
-        )
+        labels[name] = name if name in known else find_language(name, known) or name
         if labels[name] != name:
             log.info("%s is the model's %s", name, labels[name])
-    new = sorted(set(labels.values()) - set(model.calibration.languages))
+    new = sorted(set(labels.values()) - set(known))
     if new and any(isinstance(one, TransformedSubsystem) for one in model.subsystems):
         raise LrtoolsError(
             f"the model cannot take a new language ({name_some(new)}), because it has a trained "
@@ -72,6 +69,7 @@ def choose_pieces(
     pieces = []
     for language in languages:
         changes = () if language in model.calibration.languages else (CHANNEL,)
+        # Of a preset, the plan reads only which copies to make.
         copies = Preset((SubsystemTables("unused"),), augment=changes, changed_pieces=0)
         own = [clip for clip, _ in parts if clip.language == language]
         pieces += plan_pieces(own, lengths, copies, seed)[language][:share]

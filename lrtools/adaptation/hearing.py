@@ -20,9 +20,10 @@ class Heard(NamedTuple):
     speech_seconds: float
     vectors: dict[int, np.ndarray]  # By subsystem; a transformed one has none.
     scores: np.ndarray  # classifiers x classes
+    posteriors: list[np.ndarray]  # Of each reference of the open set
 
 
-_NO_SPEECH = Heard(0.0, {}, np.zeros(0))
+_NO_SPEECH = Heard(0.0, {}, np.zeros(0), [])
 
 
 def _hear(model: ModelContents, make_frames: FrameMaker, signal: Signal) -> Heard:
@@ -37,14 +38,17 @@ def _hear(model: ModelContents, make_frames: FrameMaker, signal: Signal) -> Hear
             scores += [one.score(vectors[number][None])[0] for one in subsystem.classifiers]
         else:
             scores += list(subsystem.scores(own)[0])
-    return Heard(len(signal.speech) / FRAMES_PER_SECOND, vectors, np.array(scores))
+    references = [frames[source.settings] for source in model.reference_sources]
+    posteriors = [one[0] for one in model.open_set.posteriors(references)] if model.open_set else []
+    return Heard(len(signal.speech) / FRAMES_PER_SECOND, vectors, np.array(scores), posteriors)
 
 
 def hear_pieces(
     model: ModelContents, pieces: Sequence[Piece], placement: Placement, skip_bad: bool, seed: int
 ) -> dict[str, Heard]:
     """By the key of each piece and copy."""
-    make_frames = FrameMaker([one.frames for one in model.subsystems], placement)
+    sources = [one.frames for one in model.subsystems] + model.reference_sources
+    make_frames = FrameMaker(sources, placement)
     changes = {piece.clip.key: [copy.change for copy in piece.copies] for piece in pieces}
     # Each piece draws its own channel, so that even one speaker is heard through many.
     copies = Copies(changes, speakers={key: key for key in changes}, seed=seed)

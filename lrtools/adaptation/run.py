@@ -19,27 +19,18 @@ from lrtools.adaptation.hearing import Heard, hear_pieces
 from lrtools.adaptation.options import AdaptationOptions
 from lrtools.adaptation.outcome import Outcome, judge
 from lrtools.adaptation.rebuild import corrected, duration_gains, gains_at
-from lrtools.answers.model import (
-    KIND,
-    ModelContents,
-    TrainingRecordings,
-    read_contents,
-    write_contents,
-)
-from lrtools.corpora.digests import find_copies, recording_digests
+from lrtools.adaptation.upkeep import open_set_with_new, stand_ins_with_new, with_notes
+from lrtools.answers.model import KIND, ModelContents, read_contents, write_contents
+from lrtools.corpora.digests import find_copies
 from lrtools.formats.files import claim_outputs
 from lrtools.formats.record import Record
 from lrtools.runtime import ledger
 from lrtools.scores.calibration.model import Calibration
 from lrtools.stages.data.prepare import measure_clips
 from lrtools.subsystem.frames import Placement
-from lrtools.subsystem.stand_ins import StandIns
 from lrtools.training.entries import Entry, list_entries, require_speech, with_speech
 
 log = logging.getLogger(__name__)
-
-_STAND_INS_PER_LANGUAGE = 20
-_NO_FORECAST = "the model was adapted; measure it with evaluate, on clips that adapt did not read"
 
 
 @dataclass(frozen=True)
@@ -65,29 +56,6 @@ def _examples(
         np.array([not entry.is_changed for entry in entries]),
     )
     return examples, gains
-
-
-def _stand_ins_with_new(old: StandIns | None, examples: Examples, seed: int) -> StandIns | None:
-    """So that a language that is added later is told from these too."""
-    rows = np.flatnonzero(examples.labels >= examples.num_old_classes)
-    if not old or not len(rows):
-        return old
-    rows = rows[np.argsort(examples.folds[rows], kind="stable")]
-    count = _STAND_INS_PER_LANGUAGE * len(examples.new_classes)
-    vectors = examples.joined(old.subsystems)[rows]
-    return old.with_more(vectors, examples.labels[rows].tolist(), count, seed)
-
-
-def _with_notes(model: ModelContents, entries: Sequence[Entry], outcome: Outcome) -> ModelContents:
-    """What the old model said of itself no longer holds, and `evaluate` must know these clips."""
-    known = model.recordings or TrainingRecordings(np.zeros(0, np.int64))
-    digests = recording_digests([entry.piece.clip for entry in entries], known.method)
-    return replace(
-        model,
-        expected={"unknown": _NO_FORECAST, "adaptation": outcome},
-        recordings=replace(known, digests=np.union1d(known.digests, digests)),
-        about={"before adaptation": model.about} if model.about else {},
-    )
 
 
 def _adapt(model: ModelContents, corpus: str, options: AdaptationOptions) -> Adapted:
@@ -128,9 +96,10 @@ def _adapt(model: ModelContents, corpus: str, options: AdaptationOptions) -> Ada
     outcome["adapted"] = list(compress(model.calibration.languages, is_adapted))
     adapted = replace(
         corrected(model, new_languages, correction, gains),
-        stand_ins=_stand_ins_with_new(model.stand_ins, examples, options.seed),
+        stand_ins=stand_ins_with_new(model.stand_ins, examples, options.seed),
+        open_set=open_set_with_new(model, classes, correction.trust, entries, heard),
     )
-    return Adapted(_with_notes(adapted, entries, outcome), outcome)
+    return Adapted(with_notes(adapted, entries, outcome), outcome)
 
 
 def adapt_model(model: str, corpus: str, output: str, options: AdaptationOptions) -> Adapted:
