@@ -79,8 +79,11 @@ def test_out_of_set_data_feed_the_same_class(tmp_path):
 
 def test_adapt_adds_a_language_and_keeps_other(neural, cli, tmp_path):
     cli("adapt", neural, manifest_of(tmp_path / "new.tsv", ["fra"], 1), "adapted")
-    answer = lrtools.load_model(tmp_path / "adapted").identify(demo_speech("fra"), 8000)
-    assert answer.language == "fra" and set(answer.probabilities) == {*TAUGHT, "fra", "other"}
+    model = lrtools.load_model(tmp_path / "adapted")
+    paths = [row["path"] for row in demo_rows("eval") if row["language"] == "fra"][:10]
+    answers = [model.identify(path) for path in paths]
+    assert sum(answer.language == "fra" for answer in answers) >= 6
+    assert set(answers[0].probabilities) == {*TAUGHT, "fra", "other"}
 
 
 def test_doubt_comes_long_before_rejection():

@@ -3,8 +3,9 @@
     python fuse_with_detection.py DATA EXP
 
 It reads EXP/{encoder,decoder}/final.svm, and writes EXP/{encoder,decoder,detection}/all.classifier
-and EXP/final.cal. The fusion learns from the dev set and from held-out speakers of Common Voice. They
-cover only some languages, so it has one weight per system and no offsets, which favour those.
+and EXP/final.cal. The fusion learns from the dev set and from held-out speakers of Common Voice.
+These cover only some of the languages, which offsets would favour, so it has only a weight per
+system.
 """
 
 import sys
