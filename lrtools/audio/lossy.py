@@ -1,5 +1,6 @@
 """A round trip through a lossy codec, in memory."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -68,4 +69,6 @@ def through_codec(samples: np.ndarray, rate: int, name: str, kbit_rate: int) -> 
         soxr.resample(padded, rate, codec_rate), codec_rate, codec, kbit_rate
     )
     decoded, decoded_rate = _decode(encoder, packets, name)
+    del encoder, packets
+    gc.collect(0)  # PyAV's encoder holds large buffers in a reference cycle.
     return soxr.resample(decoded[codec.delay :], decoded_rate, rate)[: len(samples)] / gain
