@@ -77,6 +77,11 @@ def test_the_network_is_that_of_transformers(stored, in_float32):
     assert relative_error(ours["logits"], theirs.logits[0][:, tokens].numpy()) < 1e-3
 
 
+def test_published_weights_are_found_again_when_their_copy_is_gone(stored):
+    moved = StoredEncoder(EncoderSettings("/no/longer/here", digest=stored.settings.digest))
+    assert moved.checkpoint().folder == stored.checkpoint().folder
+
+
 def test_eight_bits_stay_close_to_float32(stored, in_float32):
     spectrograms = [log_mel(clip, 80) for clip in CLIPS]
     in_bytes = stored.runner(4, True, "cpu").run(spectrograms, OUTPUTS)

@@ -106,6 +106,15 @@ def _own_folder(settings: EncoderSettings) -> Path:
     return Path(settings.encoder).absolute()
 
 
+def _published_if_gone(settings: EncoderSettings) -> EncoderSettings:
+    """A model that was trained on a copy of published weights can do without that copy."""
+    if _is_folder(settings.encoder) and not os.path.isdir(settings.encoder):
+        for name, release in hub.RELEASES.items():
+            if release.digest == settings.digest:
+                return msgspec.structs.replace(settings, encoder=name, revision=release.revision)
+    return settings
+
+
 def identify_weights(settings: EncoderSettings, folder: str | None = None) -> EncoderSettings:
     """The settings with the name, revision and digest that will find the same weights again."""
     replace = msgspec.structs.replace
@@ -155,8 +164,9 @@ class StoredEncoder:
         """Downloads the weights if need be."""
         if self._folder:
             return Checkpoint(self._folder)
-        folder = _own_folder(self.settings)
-        if _is_folder(self.settings.encoder):
+        settings = _published_if_gone(self.settings)
+        folder = _own_folder(settings)
+        if _is_folder(settings.encoder):
             self._require_digest(folder, "restore them, or give their folder with --encoder")
         else:
             self._require_digest(folder, f"delete {folder.parents[1]} to download them again")
