@@ -3,7 +3,6 @@
 import csv
 import shutil
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -43,8 +42,8 @@ def leaf_commands() -> Iterator[tuple[str, click.Command]]:
             yield f"{name} {below}".strip(), leaf
 
 
-def in_order() -> Iterator[tuple[str, str, str]]:
+def in_order(with_download: bool = True) -> Iterator[tuple[str, str, str]]:
     """Each command's name, preparation and example."""
     for name, command in leaf_commands():
-        if name != "extract-embeddings" or find_spec("torch"):
+        if name != "extract-embeddings" or with_download:
             yield name, PREPARATIONS.get(name, ""), command.help.split("Example:\n")[1]

@@ -9,6 +9,7 @@ from collections import defaultdict
 
 import pytest
 from helpers import ROOT
+from whisper_helpers import TINY, is_downloadable
 
 from benchmarks import examples
 
@@ -27,7 +28,8 @@ def corpus(tmp_path):
 
 
 def test_every_example_in_the_help_runs(corpus, tmp_path):
-    script = [line for _, *lines in examples.in_order() for line in lines]
+    with_download = is_downloadable(TINY)
+    script = [line for _, *lines in examples.in_order(with_download) for line in lines]
     assert "accuracy" in run_script("\n".join(script), tmp_path)
 
 
@@ -37,7 +39,8 @@ def test_an_option_takes_the_same_kind_of_value_in_every_command():
         options = {param.opts[0]: param for param in command.params if param.opts[0][0] == "-"}
         assert {"--config", "--num-threads", "--quiet"} <= options.keys()
         for flag, option in options.items():
-            kinds[flag].add(option.type.name.split()[0].replace("file", "path"))
+            kinds[flag].add(re.sub("file|directory", "path", option.type.name.split()[0]))
+    del kinds["--encoder"]  # Any encoder to train with, but only a folder of a model's own weights
     assert not {flag: found for flag, found in kinds.items() if len(found) > 1}
 
 

@@ -162,7 +162,7 @@ def test_file_names_never_run_and_commands_need_consent(cli, lay_out):
     write_list(
         root / "data/wav.scp", dict.fromkeys(read_list(root / "data/wav.scp"), "touch ran |")
     )
-    assert "--allow-commands" in cli("train data m", status=1).stderr
+    assert "--allow-commands" in cli("train --preset fast data m", status=1).stderr
     assert not (root / "ran").exists()
 
 

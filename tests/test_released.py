@@ -5,16 +5,9 @@ import subprocess
 
 import pytest
 from helpers import ROOT
-from whisper_helpers import TINY, require_download
+from whisper_helpers import TINY, is_downloadable
 
 RELEASED = ROOT / "tests" / "released"
-
-
-def is_downloadable(name):
-    try:
-        return bool(require_download(name))
-    except pytest.skip.Exception:
-        return False
 
 
 def numbers(path):

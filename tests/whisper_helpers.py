@@ -12,3 +12,10 @@ def require_download(name):
         return hub.download(name, hub.RELEASES[name].revision)
     except LrtoolsError as error:
         pytest.skip(f"needs a download: {error}")
+
+
+def is_downloadable(name):
+    try:
+        return bool(require_download(name))
+    except pytest.skip.Exception:
+        return False

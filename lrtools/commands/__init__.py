@@ -107,6 +107,6 @@ def main() -> None:
 
     \b
     Example:
+      lrtools identify world call.wav
       lrtools train corpus/ my.model
-      lrtools identify my.model call.wav
     """
