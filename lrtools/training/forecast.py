@@ -17,7 +17,7 @@ from lrtools.scores.calibration.growth import window_gain
 from lrtools.scores.calibration.llr import detection_llrs
 from lrtools.scores.calibration.regression import flat_prior_weights
 from lrtools.training.entries import Entry
-from lrtools.training.trials import CalibrationTrials
+from lrtools.training.trials import CalibrationTrials, with_caution
 
 MIN_SPEAKERS = 5
 _SHARE_WITH_SPEAKERS = 0.9
@@ -50,13 +50,15 @@ def _cross_validated(trials: CalibrationTrials, growth: float) -> np.ndarray:
     def of_fold(unseen: np.ndarray) -> np.ndarray:
         seen = sets_scales & ~unseen
         fitted = fit_by_duration(trials.scores[seen], labels[seen], seconds[seen], trials.classes)
-        return fitted.log_likelihoods(trials.scores[unseen], seconds[unseen])
+        cautious = with_caution(fitted, growth)
+        gains = window_gain(trials.num_windows[unseen], cautious.growth)
+        return gains[:, None] * cautious.log_likelihoods(trials.scores[unseen], seconds[unseen])
 
     result = np.zeros((len(labels), len(trials.classes)))
     masks = [folds == fold for fold in np.unique(folds)]
     for unseen, log_likelihoods in zip(masks, ordered_map(of_fold, masks), strict=True):
         result[unseen] = log_likelihoods
-    return result * window_gain(trials.num_windows, growth)[:, None]
+    return result
 
 
 def forecast(

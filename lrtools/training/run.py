@@ -42,7 +42,7 @@ from lrtools.training.shards import Shard, make_shards
 from lrtools.training.stand_ins import sample_stand_ins
 from lrtools.training.subsystems import SubsystemPlan, plan_subsystems
 from lrtools.training.tables import Tables
-from lrtools.training.trials import calibrate, make_trials, with_growth
+from lrtools.training.trials import calibrate, growth_of_changed_speech, make_trials, with_caution
 from lrtools.training.vectors import make_vectors
 from lrtools.training.work_dir import WorkDir, open_work_dir
 
@@ -150,13 +150,13 @@ def _train(corpus: str, preset: Preset, options: TrainingOptions, work: WorkDir)
     model = bandwidth.for_use(pack_model([*map(str, parts), calibration]), planned)
     model = replace(model, has_other=bool(options.out_of_set))
     window_seconds = _window_seconds(entries, subsystems)
-    grown = with_growth(model.calibration, trials, window_seconds)
+    growth = growth_of_changed_speech(model.calibration, trials)
     model = replace(
         model,
-        calibration=grown,
+        calibration=replace(with_caution(model.calibration, growth), window_seconds=window_seconds),
         window_seconds=window_seconds,
         stand_ins=sample_stand_ins(entries, subsystems, vectors, options.seed),
-        expected=forecast(trials, model.languages, grown.growth, options.seed),
+        expected=forecast(trials, model.languages, growth, options.seed),
         recordings=TrainingRecordings(np.unique(recording_digests([p.clip for p in pieces]))),
     )
     if open_set:

@@ -1,8 +1,7 @@
 """What a model keeps of its training vectors, so that `adapt` can add languages to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from lrtools.training.work_dir import update_list
 
 _PIECES = 1000  # In all, unless the languages are very many
 _LEAST_PIECES_PER_LANGUAGE = 10
+_MOST_BYTES = 150_000_000  # Of vectors in memory; long ones leave room for fewer pieces.
 
 
 def sample_stand_ins(
@@ -28,11 +28,14 @@ def sample_stand_ins(
     most = max(_LEAST_PIECES_PER_LANGUAGE, _PIECES // num_languages)
     # The out-of-set clips may hold the very language that is added later.
     chosen = [one for one in entries if one.piece.rank < most and one.language != OTHER]
+
+    def read(own: Sequence[Entry]) -> Iterator[np.ndarray]:
+        for subsystem, locations in zip(subsystems, vectors, strict=True):
+            lines = {entry.key: locations[entry.key] for entry in own}
+            index = update_list(subsystem.folder / "stand_ins.scp", lines)
+            yield np.array([vector for _, vector in Table(index).vectors()])
+
+    entry_bytes = sum(matrix.nbytes for matrix in read(chosen[:1]))
+    chosen = sorted(chosen, key=attrgetter("piece.rank"))[: _MOST_BYTES // entry_bytes]
     chosen.sort(key=attrgetter("fold", "speaker"))
-
-    def read(folder: Path, locations: Mapping[str, str]) -> np.ndarray:
-        index = update_list(folder / "stand_ins.scp", {e.key: locations[e.key] for e in chosen})
-        return np.array([vector for _, vector in Table(index).vectors()])
-
-    matrices = map(read, (one.folder for one in subsystems), vectors)
-    return make_stand_ins(dict(enumerate(matrices)), [one.language for one in chosen], seed)
+    return make_stand_ins(dict(enumerate(read(chosen))), [one.language for one in chosen], seed)

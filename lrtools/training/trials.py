@@ -24,6 +24,8 @@ from lrtools.training.work_dir import update_list
 
 _CALIBRATED_PIECES = 100  # Per language. More would outweigh the changed copies.
 _FORECAST_PIECES = 5000  # In all, where the languages are few
+_CAUTION_SECONDS, _CAUTION = (4, 10), (0.93, 0.8)
+_GROWTH_KEPT = 0.5
 _JOINS_PER_SPEAKER = 3
 _LONGEST_PART, _SHORTEST_JOIN = 0.6, 0.8  # As shares of the nominal duration
 
@@ -125,11 +127,20 @@ def calibrate(trials: CalibrationTrials, held_out: HeldOut, folder: Path) -> str
     return output
 
 
-def with_growth(
-    calibration: Calibration, trials: CalibrationTrials, window_seconds: float
-) -> Calibration:
-    """Add what several windows earn, as the joins of changed speech show it."""
+def with_caution(calibration: Calibration, fitted_growth: float) -> Calibration:
+    """The calibration, made somewhat less sure, and more so for long speech.
+
+    Changed copies still share their speakers' style and texts with the training speech. On real
+    other sources, models were too sure by about these factors, and length earned them less.
+    """
+    assert calibration.knots is not None
+    factors = np.interp(calibration.knots, _CAUTION_SECONDS, _CAUTION)[:, None]
+    scales, offsets = factors * calibration.scales, factors * calibration.offsets
+    return replace(calibration, scales=scales, offsets=offsets, growth=_GROWTH_KEPT * fitted_growth)
+
+
+def growth_of_changed_speech(calibration: Calibration, trials: CalibrationTrials) -> float:
+    """What several windows earn, as the joins of changed speech show it."""
     rows = (trials.num_windows > 1) & trials.column("is_changed")
     as_one_window = calibration.log_likelihoods(trials.scores[rows], trials.window_seconds[rows])
-    growth = fit_growth(as_one_window, trials.labels[rows], trials.num_windows[rows])
-    return replace(calibration, window_seconds=window_seconds, growth=growth)
+    return fit_growth(as_one_window, trials.labels[rows], trials.num_windows[rows])
