@@ -268,6 +268,6 @@ def test_bad_requests_get_a_message_and_write_nothing(small_model, adapt, tmp_pa
         adapt(small_model, [*rows, rows[0] | {"path": __file__}])
     assert not (tmp_path / "new.model").exists()
     before = small_model.read_bytes()
-    with pytest.raises(LrtoolsError, match="old.model"):
+    with pytest.raises(LrtoolsError, match=r"old\.model"):
         adapt(small_model, rows, small_model)
     assert small_model.read_bytes() == before
