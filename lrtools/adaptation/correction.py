@@ -12,7 +12,6 @@ from lrtools.scores.calibration.llr import log_softmax
 from lrtools.subsystem.stand_ins import StandIns
 
 _LEAST_STANDARD_ERRORS = 1.0  # By which the known languages' log loss must fall
-_PROFILE_MARGIN = 1.1  # Real languages resemble a new one more than made-up ones do.
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,14 @@ def _profile_scores(examples: Examples, old: np.ndarray, sources: np.ndarray) ->
     return scores
 
 
+def _profile_margin(num_classes: int) -> float:
+    """Real languages resemble a new one more than shuffled ones do, the more so if they are many.
+
+    The factor was set with 10 and with 36 languages, so that they lost under two points.
+    """
+    return max(1.0, 0.65 + 0.2 * float(np.log(num_classes)))
+
+
 def _make_trials(
     examples: Examples, absent: AbsentTrials, cues: list[VectorCue], use_profiles: bool
 ) -> tuple[FusionTrials, np.ndarray]:
@@ -45,7 +52,7 @@ def _make_trials(
     gains = examples.gains[sources]
     scores = [gains[:, None] * np.vstack([cue.held_out[real], cue.of_absent]) for cue in cues]
     scores.append(_profile_scores(examples, old, sources) * use_profiles)
-    scores[-1][len(real) :] *= _PROFILE_MARGIN
+    scores[-1][len(real) :] *= _profile_margin(examples.num_old_classes)
     trials = FusionTrials(
         np.pad(old, [(0, 0), (0, len(examples.new_classes))]),
         np.stack(scores, axis=1),
