@@ -23,8 +23,14 @@ class FusionTrials:
     num_old_classes: int
 
     def select(self, rows: np.ndarray) -> "FusionTrials":
-        arrays = self.log_likelihoods, self.cues, self.gains, self.labels, self.is_absent
-        return FusionTrials(*(array[rows] for array in arrays), self.num_old_classes)
+        return FusionTrials(
+            self.log_likelihoods[rows],
+            self.cues[rows],
+            self.gains[rows],
+            self.labels[rows],
+            self.is_absent[rows],
+            self.num_old_classes,
+        )
 
     @property
     def is_new(self) -> np.ndarray:
