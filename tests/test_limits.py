@@ -71,10 +71,11 @@ def test_a_huge_claim_is_refused_within_a_gigabyte(capped, tmp_path, command, da
 def test_too_many_vectors_are_refused_before_they_are_read(capped, tmp_path):
     save_table(tmp_path / "one.ark", {"u": np.ones(57344)})
     write_list(
-        tmp_path / "v.scp", {"0": "one.ark:2"} | dict.fromkeys(range(1, 9000), "absent.ark:2")
+        tmp_path / "v.scp", {"0": "one.ark:2"} | dict.fromkeys(range(1, 20000), "absent.ark:2")
     )
-    write_list(tmp_path / "key", {number: number % 2 for number in range(9000)})
-    assert "need 2.7 GB, but this job may use 1.0 GB" in capped("train-svm v.scp key svm")
+    write_list(tmp_path / "key", {number: number % 2 for number in range(20000)})
+    refusal = capped("train-svm --solver gram v.scp key svm")
+    assert "GB, but this job may use 1.0 GB" in refusal and "20000 vectors" in refusal
 
 
 def test_the_limits_of_every_enclosing_control_group_count(tmp_path, monkeypatch):

@@ -2,15 +2,17 @@
 
 import os
 import shutil
-import tomllib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from lrtools.errors import LrtoolsError
 from lrtools.formats.files import AnyPath, open_output
 from lrtools.formats.lists import read_text
-from lrtools.settings.preset import Preset
+
+if TYPE_CHECKING:
+    from lrtools.settings.preset import Preset
 
 _PACKAGE = Path(__file__).parent.parent
 _IN_A_WHEEL = _PACKAGE / "share"
@@ -41,8 +43,12 @@ def find_background(digest: str | None) -> Path | None:
     return path if path.is_file() else None
 
 
-def read_preset(name: str) -> Preset:
+def read_preset(name: str) -> "Preset":
     """One of ours by name, or a TOML file."""
+    import tomllib  # `identify` imports this module too, and must start quickly.
+
+    from lrtools.settings.preset import Preset
+
     name = DEFAULT_PRESET if name == "default" else name
     if name not in preset_names() and not os.path.isfile(name):
         raise LrtoolsError(
