@@ -89,7 +89,7 @@ class MelStream:
         for first in range(0, num_frames, _FRAMES_IN_CACHE):
             some = frames[first : first + _FRAMES_IN_CACHE]
             padded = self._padded[: len(some)]
-            np.multiply(some, _hamming(length), out=padded[:, :length])
+            np.einsum("tn,n->tn", some, _hamming(length), out=padded[:, :length])
             # With the default norm, NumPy would compute this in float64, four times as slowly.
             spectrum = np.fft.rfft(padded, norm="ortho").view(np.float32)
             yield np.square(spectrum, out=spectrum) @ self._paired_filters

@@ -6,7 +6,10 @@ _FRAMES_AT_ONCE = 4096
 
 
 def repeat_edges(frames: np.ndarray, before: int, after: int) -> np.ndarray:
-    return frames.take(np.arange(-before, len(frames) + after), axis=0, mode="clip")
+    padded = np.empty((before + len(frames) + after, *frames.shape[1:]), frames.dtype)
+    end = before + len(frames)
+    padded[:before], padded[before:end], padded[end:] = frames[0], frames, frames[-1]
+    return padded
 
 
 def deltas(padded: np.ndarray, spread: int) -> np.ndarray:

@@ -90,7 +90,7 @@ class FrontEnd:
             return np.zeros((0, 0), np.float32)
         statics = cepstra(analysis.energies, settings.shape[0])
         if settings.rasta:
-            statics = rasta(statics, statics[kept].mean(axis=0))
+            statics = rasta(statics, statics.take(kept, axis=0).mean(axis=0))
         if prosody is not None:
             statics = np.hstack([statics, prosody])
         if settings.dct:

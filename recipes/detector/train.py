@@ -5,6 +5,7 @@ Usage: python recipes/detector/train.py WORK OUTPUT.npz [UPDATES]
 
 import pickle
 import sys
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,10 @@ from lrtools.frames.cepstra import mel_filterbank, telephone_band
 from lrtools.frames.vad import network
 
 WIDTH, BANDS = 64, 24
-NUM_UPDATES = 6000
+NUM_UPDATES = 8000
 FRAMES_PER_BATCH = 12_000
 LEARNING_RATE, MOMENTUM, WEIGHT_DECAY = 4e-3, 0.95, 0.08
+REPLAY_SHARE = 0.15  # Of the examples, those that repeat a sound that was taken for speech
 # How often each kind of sound is drawn when one that is not speech is wanted
 OTHER_SHARES = {"music": 0.58, "effects": 0.18, "noise": 0.1, "synthetic": 0.14}
 
@@ -37,6 +39,7 @@ class Mixer:
             name: pickle.loads((work / "train" / f"{name}.pickle").read_bytes())
             for name in ("speech", *OTHER_SHARES)
         }
+        self.mistakes: deque[np.ndarray] = deque(maxlen=3000)
         self.cosines = np.cos(np.pi * np.outer(np.arange(1, 7), np.linspace(0, 1, BANDS)))
 
     def _pick(self, kind: str):
@@ -56,7 +59,9 @@ class Mixer:
         clip = self._pick(rng.choice(list(OTHER_SHARES), p=list(OTHER_SHARES.values())))
         tempo = 2 ** rng.uniform(-0.3, 0.7) if rng.random() < 0.3 else 1
         rows = rng.integers(len(clip)) + (tempo * np.arange(count)).astype(int)
-        frames = clip.take(rows, axis=0, mode="wrap") * self._colour(4)
+        bands = np.arange(BANDS) + rng.choice([-2, -1, 0, 0, 0, 0, 1])  # Roughly another pitch
+        frames = clip.take(rows, axis=0, mode="wrap").take(bands, axis=1, mode="clip")
+        frames *= self._colour(4)
         return frames * (count / max(frames.sum(), 1e-9 * count))
 
     def _utterance(self) -> Clip:
@@ -89,21 +94,21 @@ class Mixer:
     def _scene(self, count: int) -> Clip:
         rng = self.rng
         scene, cut = rng.random(), rng.integers(1, count)
-        if scene < 0.42:  # No speech
+        if scene < 0.36:  # No speech
             energies, labels = _silence(count)
             energies += self._other(count)
-            if rng.random() < 0.2:
-                energies += self._other(count) * self._gain(-15, 0)
+            if rng.random() < 0.4:
+                energies += self._other(count) * self._gain(-12, 3)
             if rng.random() < 0.15:
                 energies[slice(cut) if rng.random() < 0.5 else slice(cut, None)] = 0
-        elif scene < 0.86:  # Speech, alone or over something else
+        elif scene < 0.85:  # Speech, alone or over something else
             energies, labels = self._speech(count, rng.integers(-300, 50))
             if rng.random() < 0.1:
                 more_energies, more_labels = self._speech(count, rng.integers(-300, 50))
                 energies += more_energies * self._gain(-15, -3)
                 labels[(labels != SPEECH) & (more_labels != NOT_SPEECH)] = UNSURE
             if rng.random() < 0.5:
-                energies += self._other(count) * self._gain(-22, 0)
+                energies += self._other(count) * self._gain(-22, -3)
         else:  # Something else before the speech, or after it
             is_before = scene < 0.95
             start = cut - rng.integers(80) if is_before else -rng.integers(300)
@@ -115,7 +120,7 @@ class Mixer:
 
     def _recorded(self, energies: np.ndarray) -> np.ndarray:
         """As a recording might change any scene."""
-        rng = self.rng
+        rng, energies = self.rng, energies.copy()
         if rng.random() < 0.12:  # A hall
             pole = rng.uniform(0.8, 0.95)
             tail = lfilter([1 - pole], [1, -pole], energies, axis=0).astype(np.float32)
@@ -131,25 +136,39 @@ class Mixer:
             energies[:, rng.integers(17, BANDS) :] = 0
         return energies
 
-    def example(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The network's input and the label for each step of `count` frames."""
-        energies, labels = self._scene(count)
-        features = network.step_features(self._recorded(energies))
-        return features, labels[network.STEP // 2 :: network.STEP]
+    def _replayed(self, count: int) -> Clip:
+        """Most music is easy, so the sounds that were not are shown again."""
+        energies = self.mistakes[self.rng.integers(len(self.mistakes))]
+        rows = self.rng.integers(max(1, len(energies) - count)) + np.arange(count)
+        return energies.take(rows, axis=0, mode="wrap"), _silence(count)[1]
 
-    def batch(self) -> tuple[torch.Tensor, torch.Tensor]:
-        count = network.STEP * self.rng.choice([30, 75, 125, 150, 200], p=[0.1, 0.2, 0.3, 0.2, 0.2])
-        examples = [self.example(count) for _ in range(FRAMES_PER_BATCH // max(count, 300))]
-        features, labels = zip(*examples, strict=True)
+    def scenes(self) -> list[Clip]:
+        """One batch, of one length."""
+        rng = self.rng
+        count = network.STEP * rng.choice([30, 75, 125, 150, 200], p=[0.1, 0.2, 0.3, 0.2, 0.2])
+        replay_share = REPLAY_SHARE * len(self.mistakes) / self.mistakes.maxlen
+        return [
+            self._replayed(count) if rng.random() < replay_share else self._scene(count)
+            for _ in range(FRAMES_PER_BATCH // max(count, 300))
+        ]
+
+    def tensors(self, scenes: list[Clip]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The network's input and the label for each step."""
+        features = [network.step_features(self._recorded(energies)) for energies, _ in scenes]
+        labels = [labels[network.STEP // 2 :: network.STEP] for _, labels in scenes]
         return torch.from_numpy(np.stack(features)), torch.from_numpy(np.stack(labels))
+
+    def note_mistakes(self, scenes: list[Clip], log_odds: torch.Tensor) -> None:
+        for (energies, labels), highest in zip(scenes, log_odds.amax(dim=1).tolist(), strict=True):
+            if highest > 0 and len(labels) >= 300 and (labels == NOT_SPEECH).all():
+                self.mistakes.append(energies)
 
 
 class Network(nn.Module):
     """`network.log_odds`, with a fixed whitening of the input that speeds up training."""
 
-    def __init__(self, features: torch.Tensor) -> None:
+    def __init__(self, rows: torch.Tensor) -> None:
         super().__init__()
-        rows = features.flatten(0, 1)
         variances, axes = torch.linalg.eigh(rows.T @ rows / len(rows))
         self.whitening = axes / (variances + variances.median()).sqrt()
         inputs = [rows.shape[1]] + [WIDTH] * (len(network.TAPS) - 1)
@@ -194,7 +213,7 @@ def main(work: Path, output: Path, num_updates: int) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     mixer = Mixer(work, np.random.default_rng(0))
-    model = Network(torch.cat([mixer.batch()[0].flatten(0, 1) for _ in range(20)])[None])
+    model = Network(torch.cat([mixer.tensors(mixer.scenes())[0].flatten(0, 1) for _ in range(20)]))
     matrices = [layer.weight for layer in model.layers]
     others = [*(layer.bias for layer in model.layers), *model.output.parameters()]
     optimisers = [
@@ -203,10 +222,13 @@ def main(work: Path, output: Path, num_updates: int) -> None:
     ]
     losses = []
     for update in range(1, num_updates + 1):
-        features, labels = mixer.batch()
+        scenes = mixer.scenes()
+        features, labels = mixer.tensors(scenes)
+        log_odds = model(features)
+        mixer.note_mistakes(scenes, log_odds)
         sure = labels != UNSURE
         targets = (labels[sure] == SPEECH).float()
-        loss = nn.functional.binary_cross_entropy_with_logits(model(features)[sure], targets)
+        loss = nn.functional.binary_cross_entropy_with_logits(log_odds[sure], targets)
         model.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)

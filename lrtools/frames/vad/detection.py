@@ -22,16 +22,12 @@ def _sliding_network(rate: int) -> Sliding:
 
 def run_network(energies: np.ndarray, rate: int) -> np.ndarray:
     """Whether the network takes each frame for speech, given the telephone band's energies."""
-    verdicts = _sliding_network(rate)
-    verdicts.feed(energies)
-    return verdicts.values()
+    return _sliding_network(rate).over(energies)
 
 
 def find_speech(energies: np.ndarray, passed: np.ndarray | None) -> np.ndarray:
     """The numbers of the speech frames, among those that the network passed if it was run."""
-    levels = _sliding_levels()
-    levels.feed(energies)
-    return energy.speech_frames(levels.values(), passed)
+    return energy.speech_frames(_sliding_levels().over(energies), passed)
 
 
 def widen_into_pauses(

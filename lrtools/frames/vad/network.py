@@ -31,7 +31,7 @@ TAPS = (
 _LEVEL_REACH = 12  # Steps each way whose loudest one is the reference level
 _FLOOR = 1e-6  # Of that level
 # A step is speech if its log odds exceed the first, and a step within reach exceeds the second.
-_LIKELY, _CERTAIN = -2.0, 2.0
+_LIKELY, _CERTAIN = -3.0, 1.0
 _CERTAIN_REACH = 12
 
 _EXTRA_REACH = _LEVEL_REACH + _CERTAIN_REACH + 1  # The one is for the rest of a frame's own step.

@@ -56,6 +56,13 @@ class Sliding:
             self._update()
         return np.frombuffer(self._values[first * size :], self._dtype)
 
+    def over(self, frames: np.ndarray) -> np.ndarray:
+        """The values for a whole recording."""
+        if 0 < len(frames) <= FRAMES_AT_ONCE:
+            return self._function(frames)
+        self.feed(frames)
+        return self.values()
+
     def _update(self) -> None:
         frames = np.concatenate(self._frames)
         fresh = self._function(frames)[self._num_final - self._start :]
