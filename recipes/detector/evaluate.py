@@ -47,8 +47,10 @@ def changed(sounds: Iterable[np.ndarray], spec: str) -> Sounds:
 
 
 def other_sounds(split: str, data: Path, work: Path) -> dict[str, Sounds]:
-    music = pieces(debian_files(split, "music", work))
+    tracks = debian_files(split, "music", work)
+    music = pieces(tracks)
     sets = {
+        "Music, whole tracks": [read_audio(path) for path in tracks],
         "Music": music,
         "Music by telephone": changed(music, "telephone"),
         "Music through random channels": changed(music, "channel"),
