@@ -4,13 +4,13 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import extremes, large_corpus, steps, systems
+from benchmarks import encoder, extremes, large_corpus, steps, systems
 from benchmarks.examples import DEMO
 from benchmarks.measure import HEADER, Bench, print_row
 
 BY_NAME = {
     group.__name__: group
-    for part in (steps, systems, extremes, large_corpus)
+    for part in (steps, systems, extremes, large_corpus, encoder)
     for group in part.GROUPS
 }
 Resolved = click.Path(exists=True, resolve_path=True)
