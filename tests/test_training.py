@@ -127,7 +127,8 @@ def test_eval_rows_are_never_read_and_a_second_run_resumes(cli, tmp_path):
 def test_without_enough_speakers_no_error_is_promised(cli, tmp_path, speaker, reason):
     write_manifest(tmp_path / "m.tsv", [row | {"speaker": speaker(row)} for row in THREE[::3]])
     printed = cli("train --preset fast m.tsv m.model").stdout
-    assert reason in printed and "%" not in printed
+    assert reason in printed and "%" not in printed[printed.index("The error to expect") :]
+    assert "accuracy" not in printed
 
 
 @pytest.mark.parametrize(
