@@ -93,9 +93,7 @@ def test_the_copied_demo_learns_and_a_second_run_does_nothing(cli, tmp_path):
     cli("copy-recipe demo 'my recipe'")
     table = run_recipe("my recipe/run.sh", cwd=tmp_path).stdout
     assert "SYNTHETIC" in table and float(re.search(r"fusion.* (\S+)\n", table)[1]) > 80
-    outputs = [
-        path for path in (tmp_path / "my recipe/exp").rglob("*.*") if path.suffix != ".txt"
-    ]
+    outputs = [path for path in (tmp_path / "my recipe/exp").rglob("*.*") if path.suffix != ".txt"]
     times = [path.stat().st_mtime_ns for path in outputs]
     assert run_recipe("my recipe/run.sh", cwd=tmp_path).stdout in table
     assert [path.stat().st_mtime_ns for path in outputs] == times

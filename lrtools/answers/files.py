@@ -105,7 +105,7 @@ class Identifier:
 
     def answer(self, inputs: Sequence[Input]) -> list[Result]:
         """The results in order. Audio that cannot be read has an error as its answer."""
-        results = []
+        results: list[Result] = []
         with one_blas_thread:
             for batch in in_batches(chain.from_iterable(map(self._read, inputs)), _BATCH_SIZE):
                 results += self._finish(batch)

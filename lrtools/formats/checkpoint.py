@@ -143,7 +143,7 @@ class Checkpoint(Mapping[str, np.ndarray]):
         import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16.
         from safetensors import SafetensorError, safe_open
 
-        stored = {}
+        stored: dict[str, Any] = {}
         for path in (self.folder / name for name in weight_files(self.folder)):
             try:
                 file = safe_open(path, "numpy")

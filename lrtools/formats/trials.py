@@ -22,7 +22,7 @@ Matrix = tuple[list[str], list[str], np.ndarray]
 """Utterances, languages, and their scores as utterances x languages."""
 
 _CONDITION = re.compile(r"(?i)(closed|open)[-_]set")
-_KALDI_TRUTHS = ([], ["target"], ["nontarget"])
+_KALDI_TRUTHS: tuple[list[str], ...] = ([], ["target"], ["nontarget"])
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ class Runner:
         array = JobArray.with_logs(self.logs / name.replace(" ", "_"), count)
         launch_jobs(name, array, jobs, self.launcher, f"{math.ceil(memory / 2**20)}M")
 
-    def run(self, name: str, calls: Sequence[Call], memory: float, are_shards: bool = False) -> None:
+    def run(
+        self, name: str, calls: Sequence[Call], memory: float, are_shards: bool = False
+    ) -> None:
         """Make the calls that are not up to date. Each may need `memory` bytes.
 
         Shards are small and many, so they run side by side on one core each.

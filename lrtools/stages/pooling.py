@@ -31,7 +31,6 @@ class MomentParts(msgspec.Struct, frozen=True, tag="moments"):
         return Stored("moments", MomentPooling(self.settings), lineage)
 
 
-
 class SupervectorParts(msgspec.Struct, frozen=True, tag="supervector"):
     ubm: str
     settings: SupervectorSettings

@@ -159,7 +159,7 @@ class EncoderFrames:
 
     def __call__(self, signals: Sequence[Signal]) -> list[list[np.ndarray]]:
         """For each of the settings, a float32 matrix per signal. It has no rows for no speech."""
-        frames = {}
+        frames: dict[EncoderSettings, list[np.ndarray]] = {}
         for rate in {one.sample_rate for one in self.settings}:
             wanted = [one for one in self.settings if one.sample_rate == rate]
             frames |= self._run([spoken_samples(signal, rate) for signal in signals], wanted)

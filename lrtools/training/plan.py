@@ -63,7 +63,8 @@ def _speakers_in_turn(
         speaker = clip.speaker or f"{clip.session or clip.path} {clip.utterance.channel}"
         by_speaker[speaker] += cut(clip, seconds[clip.key], PIECE_SECONDS)
     queues = list(by_speaker.values())
-    for queue in (queues, *queues):
+    rng.shuffle(queues)
+    for queue in by_speaker.values():
         rng.shuffle(queue)
     return [piece for piece in chain.from_iterable(zip_longest(*queues)) if piece]
 
