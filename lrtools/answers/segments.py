@@ -5,7 +5,13 @@ import numpy as np
 from lrtools.answers.decision import Decider, Identification, Segment
 from lrtools.answers.listening import Heard
 from lrtools.answers.scorer import Scorer, WindowScores
-from lrtools.answers.timeline import best_path, cut_cells, runs_of, split_at_long_pauses
+from lrtools.answers.timeline import (
+    best_path,
+    cut_cells,
+    runs_of,
+    split_at_long_pauses,
+    switch_costs,
+)
 from lrtools.settings import FRAMES_PER_SECOND
 
 _WINDOW_FRAMES = 300
@@ -40,8 +46,9 @@ def find_segments(
     # Windows overlap, so each counts only for its cell's share of it.
     evidence = decider.select(log_likelihoods) * (sizes / width)[:, None]
 
+    costs = switch_costs(kept, cells, switch_cost)
     segments = []
-    for run in runs_of(best_path(evidence, decider.log_priors, switch_cost)):
+    for run in runs_of(best_path(evidence, decider.log_priors, costs)):
         frames = kept[cells[run.start].start : cells[run.stop - 1].stop]
         own = WindowScores(windows.scores[run], windows.has_speech[run])
         answer = decider(*scorer.fuse(own, sizes[run], len(frames) / FRAMES_PER_SECOND))

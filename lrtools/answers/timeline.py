@@ -19,13 +19,22 @@ def cut_cells(kept: np.ndarray) -> list[slice]:
     return cells
 
 
-def best_path(evidence: np.ndarray, log_priors: np.ndarray, switch_cost: float) -> np.ndarray:
+def switch_costs(kept: np.ndarray, cells: list[slice], cost: float) -> np.ndarray:
+    """The cost of a change of language before each cell.
+
+    Windows blur a change over some seconds, so a long pause near it is the likeliest place.
+    """
+    pauses = np.diff(kept, prepend=kept[0])[[cell.start for cell in cells]]
+    return np.where(pauses > _LONGEST_PAUSE_FRAMES, cost / 2, cost)
+
+
+def best_path(evidence: np.ndarray, log_priors: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """Viterbi over cells x languages. A segment pays its language's prior once."""
     entry = log_priors - log_priors.max()
     came_from = np.zeros(evidence.shape, np.int32)
     best = evidence[0] + entry
     for cell in range(1, len(evidence)):
-        switched = best.max() - switch_cost + entry
+        switched = best.max() - costs[cell] + entry
         came_from[cell] = np.where(best >= switched, np.arange(len(best)), best.argmax())
         best = np.maximum(best, switched) + evidence[cell]
     path = [best.argmax()]
