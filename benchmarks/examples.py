@@ -25,13 +25,12 @@ PREPARATIONS = {
 
 
 def make_corpus(folder: Path) -> None:
-    """Two synthetic clips of each voice in three languages."""
+    """Two synthetic clips of each voice in three languages. The third goes to `../more`."""
     with open(DEMO / "manifest.tsv", encoding="utf-8") as stream:
         for row in csv.DictReader(stream, delimiter="\t"):
-            if row["language"] in ("deu", "eng", "fra") and not row["path"].endswith("3.opus"):
-                (own := folder / row["language"] / row["speaker"]).mkdir(
-                    parents=True, exist_ok=True
-                )
+            if row["language"] in ("deu", "eng", "fra"):
+                root = folder.with_name("more") if row["path"].endswith("3.opus") else folder
+                (own := root / row["language"] / row["speaker"]).mkdir(parents=True, exist_ok=True)
                 shutil.copy(DEMO / row["path"], own)
 
 

@@ -34,12 +34,15 @@ KALDI_IVECTORS = """
 def features(bench: Bench) -> None:
     inputs.make_audio(bench)
     for shape in SHAPES:
-        peers = {
+        lines = {
             "Kaldi": KALDI_FRONT_END.format(shape, 1),
             "Kaldi, dither off": KALDI_FRONT_END.format(shape, 0),
             "python_speech_features": f"{PEER} speech_features {shape}/wav.scp out.ark",
         }
-        bench.compare(f"`compute-sdc`, {shape} files", f"compute-sdc {shape} out.ark", peers)
+        peers = {name: bench.time_peer(name, line) for name, line in lines.items()}
+        for detector in ("energy", "trained"):
+            command = f"compute-sdc --detector {detector}"
+            bench.compare(f"`{command}`, {shape} files", f"{command} {shape} out.ark", peers)
     for coding, name in {"opus": "Opus", "mp3": "MP3"}.items():
         inputs.make_compressed(bench, coding)
         bench.compare(f"`compute-sdc`, 1 h of {name}", f"compute-sdc {coding}.scp out.ark")

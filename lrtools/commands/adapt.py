@@ -34,7 +34,7 @@ def command(model: str, corpus: str, new_model: str, as_json: bool, **options: A
 
     \b
     Example:
-      lrtools adapt my.model corpus/ adapted.model
+      lrtools adapt my.model more/ adapted.model
     """
     from lrtools.adaptation.options import AdaptationOptions
     from lrtools.adaptation.outcome import format_outcome
