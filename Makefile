@@ -10,7 +10,7 @@ demo: .venv/installed
 	recipes/demo/run.sh
 
 test: .venv/installed-dev
-	"$(BIN)/pytest" -n auto
+	"$(BIN)/pytest" -n auto --dist worksteal
 
 # Needs shellcheck on the PATH.
 lint: .venv/installed-dev

@@ -1,15 +1,15 @@
 """`train` drives the stages: anywhere, in bounded memory, and without redoing finished work."""
 
 import json
-import os
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 import soundfile
 from conftest import made_once
-from helpers import demo_rows, run_lrtools, write_manifest
+from helpers import ROOT, demo_rows, run_lrtools, write_manifest
 from numpy.testing import assert_allclose
 
 import lrtools
@@ -138,7 +138,11 @@ def test_audio_beyond_the_sample_goes_to_vectors_with_no_frames_stored(monkeypat
     monkeypatch.setattr(shards, "_SAMPLE_ENDS", [40])
     prepare(tmp_path)
     model = lrtools.train(
-        tmp_path / "m.tsv", tmp_path / "m", preset=tmp_path / "p.toml", work_dir=tmp_path
+        tmp_path / "m.tsv",
+        tmp_path / "m",
+        preset=tmp_path / "p.toml",
+        work_dir=tmp_path,
+        detector="energy",
     )
     assert len(times(tmp_path, "shards/*/feats*.ark")) == 2
     assert len(times(tmp_path, "shards/*/vectors*.ark")) == 4
@@ -167,9 +171,11 @@ def test_a_users_own_files_in_the_work_folder_are_left_alone(cli, tmp_path):
 def test_the_announced_memory_and_disk_are_near_the_measured_ones(tmp_path):
     prepare(tmp_path, THREE)
     command = "lrtools train --num-threads 1 --preset map-svm --work-dir w m.tsv m"
-    process = subprocess.Popen(command.split(), cwd=tmp_path, stderr=subprocess.PIPE, text=True)
-    announced = re.search(r"about (\d+) MB of disk.* (\d+) MB of memory", process.stderr.read())
-    peak = os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+    # A child's peak starts at its parent's size, so a small process stands between it and pytest.
+    timed = [sys.executable, ROOT / "recipes/results/local/timed.py", "cost.json", *command.split()]
+    log = subprocess.run(timed, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    announced = re.search(r"about (\d+) MB of disk.* (\d+) MB of memory", log)
+    peak = json.loads((tmp_path / "cost.json").read_text())["bytes"] / 1e6
     written = sum(path.stat().st_size for path in (tmp_path / "w").rglob("*")) / 1e6
     assert 0.8 * written < int(announced[1]) < 2 * written
     assert peak < int(announced[2]) < 3 * peak
