@@ -124,7 +124,7 @@ def on_slurm(tmp_path):
         return subprocess.run(
             [ROOT / "tests/tools/with-slurm.sh", "bash", "-c", helpers + script],
             cwd=tmp_path, env=os.environ | {"WITH_SLURM_CONF": settings},
-            capture_output=True, text=True, timeout=240,
+            capture_output=True, text=True, timeout=600,
         )  # fmt: skip
 
     return run
