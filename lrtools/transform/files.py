@@ -103,10 +103,6 @@ def read_system(folder: AnyPath, ubm: Stored[Gmm]) -> Stored[TransformedSystem]:
     return Stored(str(folder), system, lineage)
 
 
-def read_kept_iteration(folder: AnyPath) -> int:
-    return read_model(Path(folder, INDEX_NAME), INDEX_KIND, SystemIndex).model.iteration
-
-
 def score_transformed(ubm_path: str, folder: str, feats: str, output: str) -> None:
     ubm, table = read_ubm(ubm_path), Table(feats)
     system = read_system(folder, ubm)
