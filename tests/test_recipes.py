@@ -172,7 +172,7 @@ def test_a_run_killed_again_and_again_ends_as_an_undisturbed_one(small, tmp_path
     assert not list(tmp_path.rglob("*.partial"))
 
     run_recipe(*command, "--stage", 6, cwd=tmp_path)
-    (tmp_path / "exp/ubm/final.ubm").unlink()
+    (tmp_path / "exp/ubm/final.ubm").touch()
     assert (
         "stage 3 is unfinished" in run_recipe(*command, "--stage", 6, cwd=tmp_path, status=1).stderr
     )
