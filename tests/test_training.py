@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 from collections import Counter
 
@@ -207,8 +206,8 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
 
 def test_evaluating_on_the_training_audio_is_flagged(cli, model):
     figures = json.loads(cli("evaluate -q --json --split dev", model, DEMO).stdout)
-    # A clip in which no speech is found was not trained on.
-    assert int(re.search(r"(\d+) of these 90", figures["warning"])[1]) >= 88
+    # The detector finds no speech in eng/david_1, so that clip was not trained on.
+    assert "89 of these 90" in figures["warning"]
     assert "warning" not in json.loads(cli("evaluate --json", model, DEMO).stdout)
 
 
