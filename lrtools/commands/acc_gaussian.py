@@ -10,7 +10,7 @@ from lrtools.commands.kinds import InputPath, OutputFile, TableName
 @click.argument("utt2lang", type=InputPath)
 @click.argument("totals", type=OutputFile("gaussian-stats"))
 def command(means: str, vectors: str, utt2lang: str, totals: str) -> None:
-    """Sum the scatter of a shard of VECTORS about the MEANS from init-gaussian, into TOTALS.
+    """Sum the scatter of a shard of VECTORS around the MEANS from init-gaussian, into TOTALS.
 
     \b
     Example:

@@ -8,14 +8,19 @@ from lrtools.commands.kinds import InputPath, OutputTable, TableName
 @click.argument("ubm", type=InputPath)
 @click.argument("feats", type=TableName)
 @click.argument("stats", type=OutputTable("statistics"))
-@click.option("--second-order", is_flag=True, help="Add S, which adapted variances need.")
+@click.option(
+    "--second-order",
+    is_flag=True,
+    help="Also write the second-order statistics S, which are needed to adapt variances.",
+)
 @click.option(
     "--transform", type=InputPath, metavar="M", help="Apply this feature transform first."
 )
 def command(ubm: str, feats: str, stats: str, second_order: bool, transform: str | None) -> None:
     """Accumulate each utterance's statistics against UBM, and write the table STATS.
 
-    Each matrix has one row per component: N, then F, then S. They are not centred.
+    Each matrix has one row per component: the count N, the sum F, and with --second-order the sum
+    of squares S. They are not centred on the means of UBM.
 
     \b
     Example:

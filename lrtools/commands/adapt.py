@@ -28,9 +28,9 @@ from lrtools.commands.options import (
 def command(model: str, corpus: str, new_model: str, as_json: bool, **options: Any) -> None:
     """Fit MODEL to the clips in CORPUS, write NEW_MODEL, and say whether it helped.
 
-    Languages that MODEL lacks are added, and those that CORPUS lacks stay. About 20 clips per
-    language, from several speakers, are enough. MODEL may be world or world-fast. CORPUS is laid
-    out as for train, and its eval split is never read.
+    Languages of CORPUS that MODEL lacks are added, and MODEL keeps all its own languages. About 20
+    clips per language, from several speakers, are enough. MODEL may be world or world-fast. CORPUS
+    is laid out as for train, and its eval split is never read.
 
     \b
     Example:

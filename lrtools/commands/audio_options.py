@@ -24,7 +24,8 @@ def audio_options(function: Callable[..., Any]) -> Callable[..., Any]:
         "--track",
         type=click.IntRange(min=0),
         metavar="N",
-        help="Use this audio track of a video, counting from 0. By default the file's main track.",
+        help="Use this audio track of a video, counting from 0. By default, the main track is "
+        "used.",
     )
     raw_format = click.option(
         "--raw-format",

@@ -33,9 +33,10 @@ def command(
     seed: int,
     skip_bad: bool,
 ) -> None:
-    """Write changed copies of DATA_DIR's audio, and their lists, into OUTPUT_DIR.
+    """Write augmented copies of DATA_DIR's audio, and their lists, into OUTPUT_DIR.
 
-    A copy keeps its speaker. combine-data joins the copies to the originals.
+    A copy has the same speaker as its original. Use combine-data to join the copies to the
+    originals.
 
     \b
     Changes:

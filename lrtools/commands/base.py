@@ -76,15 +76,15 @@ class Command(click.Command):
                 is_eager=True,
                 expose_value=False,
                 callback=load_config,
-                help="A file of --option=value lines, or a preset (NAME.toml). "
-                "A later file wins, and the command line wins over all.",
+                help="A file of --option=value lines, or a preset (NAME.toml). A later file "
+                "overrides an earlier one, and the command line overrides all files.",
             ),
             click.Option(
                 ["--num-threads"],
                 type=click.IntRange(1, 4096),
                 metavar="N",
                 show_default="the cores that this process may use",
-                help="Threads to compute with.",
+                help="The number of threads.",
             ),
             click.Option(self.quiet_flags, is_flag=True, help="Log warnings only."),
         ]

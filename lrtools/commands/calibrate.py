@@ -8,7 +8,8 @@ from lrtools.settings.calibration import CalibrationSettings
 _durations_option = click.option(
     "--durations",
     type=InputPath,
-    help="In place of --groups. Two columns: utterance and its seconds of speech.",
+    help="Use durations instead of --groups. The file has two columns: an utterance and its "
+    "seconds of speech.",
 )
 
 
@@ -36,14 +37,16 @@ def command() -> None:
 @_durations_option
 @settings_options(
     CalibrationSettings,
-    method="logistic: a scale per system and an offset per language, for any amount of data. "
-    "gaussian: a Gaussian back end per system, then that. maxent: a full weight matrix.",
-    penalty="Strength of the prior on the offsets, and on maxent's weights.",
+    method="logistic fits one scale per system and one offset per language, and works with any "
+    "amount of data. gaussian first applies a Gaussian back end to each system. maxent fits a full "
+    "weight matrix.",
+    penalty="The strength of the regularisation of the offsets, and of maxent's weights.",
 )
 @click.option(
     "--folds",
     type=InputPath,
-    help="For gaussian: utterance and fold. The fusion learns from back ends of the other folds.",
+    help="For --method gaussian, a file with two columns: an utterance and its fold. The fusion is "
+    "trained on back-end scores that are cross-validated over these folds.",
 )
 def train(
     scores: tuple[str, ...],
@@ -54,10 +57,10 @@ def train(
     settings: CalibrationSettings,
     folds: str | None,
 ) -> None:
-    """Learn a CALIBRATION from development SCORES, one file per system, with a flat prior.
+    """Learn a CALIBRATION from development SCORES, one file per system, with equal priors.
 
     The classifiers must not have been trained on these utterances. With --groups, each group gets
-    its own weights. With --durations, the weights follow the seconds of speech smoothly.
+    its own weights. With --durations, the weights change smoothly with the duration of the speech.
 
     \b
     Example:
@@ -92,7 +95,8 @@ def apply(
 ) -> None:
     """Turn SCORES, one file per system, into natural-log detection LLRS; the threshold is 0.
 
-    If the groups of CALIBRATION are nominal durations, --durations chooses the nearest.
+    If the groups of CALIBRATION are nominal durations, --durations chooses the nearest group for
+    each utterance.
 
     \b
     Example:

@@ -11,12 +11,13 @@ BALANCE_HELP = "Give every language the same weight, whatever its number of vect
 folds_option = click.option(
     "--folds",
     type=InputPath,
-    help="Two columns: utterance and fold. For each fold F, the classifier that did not see F is "
-    "also written, with .F after the output's name.",
+    help="Cross-validate with this file, which has two columns: an utterance and its fold. For "
+    "each fold F, a classifier trained without F is also written, with .F added to the output's "
+    "name.",
 )
 gaussian_options = settings_options(
     GaussianSettings,
-    shrinkage="How far the covariance is shrunk towards its diagonal. "
-    "By default, Ledoit and Wolf's estimate.",
+    shrinkage="How far to shrink the covariance towards its diagonal, from 0 to 1. The default is "
+    "the Ledoit-Wolf estimate.",
     balance=BALANCE_HELP,
 )

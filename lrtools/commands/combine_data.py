@@ -13,8 +13,8 @@ from lrtools.stages.data.directories import combine
 def command(data_dirs: tuple[str, ...], output: str) -> None:
     """Join DATA_DIRS into one sorted data directory.
 
-    The output is an option because Kaldi's script takes it first and our commands take it last;
-    a slip between the two would overwrite an input.
+    The output is named with --output, because Kaldi's script takes it as the first argument and
+    other lrtools commands take it as the last. Confusing the two would overwrite an input.
 
     \b
     Example:

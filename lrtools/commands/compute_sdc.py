@@ -15,17 +15,20 @@ from lrtools.settings.front_end import Detector, FrontEndSettings
     FrontEndSettings,
     sdc="N-d-P-k: the number of cepstra, the delta spread, the frames between blocks, "
     "and the number of blocks (0 for none).",
-    dct="N-W-K: in place of SDC, use K cosine terms of the course of N cepstra over W frames.",
+    dct="N-W-K: instead of SDC, use the first K DCT coefficients of each of N cepstra over W "
+    "frames.",
     pitch="Add pitch and voicing to the cepstra.",
-    speed_spread="Add the frames of the audio played slower and faster by this share, such as 0.1.",
-    vad="Keep only the speech frames.",
-    cmvn="Give each utterance zero mean and unit variance.",
+    speed_spread="Also compute the frames of a slower and a faster copy of the audio. The value is "
+    "the change of speed, such as 0.1 for 10 %.",
+    vad="Use voice activity detection, and keep only the speech frames.",
+    cmvn="Normalise each utterance's features to zero mean and unit variance.",
     rasta="Filter the cepstra along time, to reduce channel effects.",
     sample_rate="Resample the audio to this rate in Hz.",
     frame_length="The length of a frame in milliseconds. Frames are 10 ms apart.",
     num_mel_bins="The number of bands in the mel filterbank.",
     low_freq="The filterbank's lower edge in Hz.",
-    high_freq="Its upper edge in Hz. A value of 0 or less counts from half the sample rate.",
+    high_freq="The filterbank's upper edge in Hz. A value of 0 or less is added to half the sample "
+    "rate.",
 )
 @detector_option
 @channel_option

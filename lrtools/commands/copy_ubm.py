@@ -12,10 +12,10 @@ from lrtools.commands.kinds import InputPath, OutputFile
     "form",
     type=click.Choice(["kaldi", "kaldi-text", "lrtools"]),
     default="kaldi",
-    help="Kaldi's DiagGmm, binary or text, or our model file.",
+    help="The format to write: Kaldi's DiagGmm, binary or text, or the lrtools format.",
 )
 def command(ubm: str, copy: str, form: str) -> None:
-    """Write UBM, which may be ours or Kaldi's, to COPY in another format.
+    """Convert UBM, which may be in the lrtools format or Kaldi's, and write it to COPY.
 
     \b
     Example:

@@ -10,6 +10,6 @@ detector_option = click.option(
     "--detector",
     type=click.Choice(get_args(Detector)),
     default="trained",
-    help="Voice activity detection: a trained network that also drops music and noise, "
-    "or the energy rule alone.",
+    help="The voice activity detector: a trained network that also drops music and noise, or only "
+    "the energy rule.",
 )

@@ -11,12 +11,13 @@ from lrtools.settings.phi import PhiSettings
 @click.argument("stats", type=TableName)
 @click.argument("phi", type=OutputFile("phi"))
 @phi_options
-@click.option("--utt2lang", type=InputPath, help="Pool the statistics by language first.")
+@click.option("--utt2lang", type=InputPath, help="Pool the statistics by these languages first.")
 def command(ubm: str, stats: str, phi: str, settings: PhiSettings, utt2lang: str | None) -> None:
     """Estimate PHI, which gives a relevance factor for each component and dimension.
 
-    From utterances it measures all variability; pooled by language, only that between languages.
-    That needs much speech; with little, it is shrunk towards the estimate from utterances.
+    By default, PHI measures all variability between utterances. With --utt2lang, it measures only
+    the variability between languages. That needs much speech; if there is little, the result is
+    shrunk towards the default estimate.
 
     \b
     Example:

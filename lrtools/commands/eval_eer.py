@@ -45,8 +45,9 @@ def command(
 ) -> None:
     """Measure EER, Cavg, Cllr and accuracy of SCORES against the true languages in UTT2LANG.
 
-    The costs suppose calibrated detection LLRs. The figures are closed-set. Languages with no
-    column are out of set, and give open-set figures too.
+    The costs assume that SCORES are calibrated detection LLRs. The main figures are for the closed
+    set. Utterances whose language has no score column are out of set; if there are any, open-set
+    figures are printed too.
 
     \b
     Example:

@@ -22,13 +22,13 @@ from lrtools.settings.front_end import Detector
 @click.option(
     "--split",
     type=click.Choice(["train", "dev", "eval", "all"]),
-    help="By default eval, or all of a corpus that has no splits.",
+    help="The split to evaluate on. The default is eval, or the whole corpus if it has no splits.",
 )
 @click.option(
     "--out-of-set",
     type=InputPath,
     metavar="CORPUS",
-    help="Add these other languages, for open-set figures.",
+    help="A corpus of other languages, which is added for the open-set figures.",
 )
 @compare_option("MODEL")
 @p_target_option
@@ -63,7 +63,8 @@ def command(
 ) -> None:
     """Measure MODEL on the labelled CORPUS, with 95 % intervals.
 
-    The groups are the clips nearest to 3, 10 and 30 s. Languages that MODEL lacks are out of set.
+    Results are also given by duration: each clip is put in the nearest of the groups 3, 10 and
+    30 s. Languages that MODEL lacks count as out of set.
 
     \b
     Example:

@@ -18,20 +18,23 @@ from lrtools.settings.front_end import Detector
 @click.argument("vectors", type=OutputTable("vectors"))
 @settings_options(
     EncoderSettings,
-    encoder="A Whisper model: its name on Hugging Face, or a folder.",
-    revision="Its commit on Hugging Face. By default the newest.",
-    layers="Layers to pool, from 1, as in 4,5,6. By default five, from a quarter of the way up.",
-    sample_rate="Limit the audio to this rate first: 8000 if any of it is telephone speech.",
+    encoder="A Whisper model, given by its name on Hugging Face or as a folder.",
+    revision="The model's commit on Hugging Face. The default is the newest.",
+    layers="The layers to pool, counting from 1, as in 4,5,6. The default is five layers, evenly "
+    "spaced from a quarter of the encoder's depth to its last layer.",
+    sample_rate="First limit the audio's bandwidth to that of this sample rate. Give 8000 if any "
+    "of it is telephone speech.",
 )
 @click.option(
     "--decoder-states",
     type=OutputTable("vectors"),
-    help="Also write the states of the decoder's first step, a second vector per utterance.",
+    help="Also write the states of the decoder's first step to this table, as one vector per "
+    "utterance.",
 )
 @click.option(
     "--detection",
     type=OutputTable("vectors"),
-    help="Also write Whisper's own log-probabilities of its languages, as vectors.",
+    help="Also write Whisper's own log-probabilities of its languages to this table.",
 )
 @detector_option
 @device_option
@@ -48,9 +51,10 @@ def command(
     channel: int | None,
     skip_bad: bool,
 ) -> None:
-    """Write a vector for each utterance of WAVS: a pretrained encoder's mean and deviation.
+    """Write an embedding from a pretrained encoder for each utterance of WAVS.
 
-    The encoder is downloaded at its first use. All the outputs come from one pass.
+    The embedding is the mean and standard deviation of the encoder's frames. The encoder is
+    downloaded when it is first used. All the outputs come from one pass through it.
 
     \b
     Example:

@@ -47,15 +47,16 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tup
     "list_file",
     type=InputPath,
     metavar="FILE",
-    help="Also the audio in this list: a path per line, a manifest or a wav.scp. "
-    "- is standard input.",
+    help="Also identify the audio in this file, which is a list with one path per line, a manifest "
+    "or a wav.scp. Give - for standard input.",
 )
 @allow_commands_option
 @click.option(
     "--shard",
     metavar="J/N",
     callback=_parse_shard,
-    help="Do only part J of N of the files, as one task of `lrtools run`.",
+    help="Divide the files into N parts and process only part J, for example as one task of "
+    "`lrtools run`.",
 )
 @click.option(
     "--output",
@@ -70,29 +71,31 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tup
     "form",
     type=click.Choice(["table", "tsv", "json", *_SEGMENT_FORMATS]),
     default="table",
-    help="json is one object per line. The formats from rttm on imply --segments.",
+    help="The output format. json writes one object per line. rttm, audacity, vtt, textgrid and "
+    "totals switch on --segments.",
 )
 @json_option
 @click.option(
     "--top",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Languages to list. By default 3, or all in JSON.",
+    help="The number of languages to list. The default is 3, or all of them in JSON.",
 )
-@click.option("--languages", type=NameList, help="Choose only among these.")
+@click.option("--languages", type=NameList, help="Choose only among these languages.")
 @click.option(
     "--priors",
     type=NameList,
     metavar="a=P,...",
     callback=_parse_priors,
-    help="Prior probabilities; the languages not named share the rest. By default all are equal.",
+    help="Prior probabilities, as in eng=0.7,spa=0.2. The other languages share the rest. By "
+    "default, all are equal.",
 )
 @click.option(
     "--min-probability",
     type=click.FloatRange(0, 1),
     metavar="P",
     default=0.0,
-    help='Below this, answer "none of these".',
+    help='Answer "none of these" if no language has at least this probability.',
 )
 @channel_option
 @click.option("--each-channel", is_flag=True, help="Answer for each channel separately.")
@@ -102,7 +105,7 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tup
     type=click.FloatRange(0, 1e9),
     metavar="S",
     default=0.0,
-    help="Skip this many seconds.",
+    help="Skip this many seconds at the start of the audio.",
 )
 @click.option(
     "--max-speech",
@@ -120,8 +123,8 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tup
     "--deadline",
     type=click.FloatRange(0, 1e9, min_open=True),
     metavar="S",
-    help="Answer after this many seconds of audio at the latest; on a pipe, also after this "
-    "long on the clock, even if nothing arrives.",
+    help="Answer after at most this many seconds of audio. On a pipe, also answer after this much "
+    "real time, even if no audio arrives.",
 )
 @click.option("--segments", is_flag=True, help="Say which language is spoken when.")
 @click.option(
@@ -129,7 +132,8 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str | None) -> tup
     type=click.FloatRange(min=0),
     metavar="NATS",
     default=SWITCH_COST,
-    help="For --segments: higher gives fewer changes.",
+    help="With --segments, the penalty for a change of language. A higher value gives fewer "
+    "changes.",
 )
 @model_detector_option
 @encoder_folder_option
@@ -151,8 +155,8 @@ def command(
 ) -> None:
     """Say which of MODEL's languages is spoken in AUDIO: files, folders, or - for standard input.
 
-    MODEL is a file, or one of the ready-made models `world` and `world-fast`. A file that cannot be
-    read is reported in its place, the others go on, and the exit status is 1.
+    MODEL is a file, or one of the ready-made models `world` and `world-fast`. If a file cannot be
+    read, its row reports the error, the other files are still processed, and the exit status is 1.
 
     \b
     Example:

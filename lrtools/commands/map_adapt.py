@@ -14,11 +14,16 @@ from lrtools.settings.pooling import SupervectorSettings
     SupervectorSettings,
     kernel="kl: the weighted means of Alberti and Bacchiani (2011). gumi: the GMM-UBM mean "
     "interval of You et al. (2011), which needs second-order statistics.",
-    relevance="Frames that a component needs to move halfway to the data.",
-    reference_frames="Make the relevance proportional to duration: it holds at this many frames.",
-    variance_weight="Add this times log(adapted variance / UBM variance) to each component.",
+    relevance="The relevance factor: the number of frames that move a component's mean halfway to "
+    "the data.",
+    reference_frames="Make the relevance factor proportional to the utterance's length. It has its "
+    "given value at this many frames.",
+    variance_weight="Also put log(adapted variance / UBM variance) in the supervector, with this "
+    "weight.",
 )
-@click.option("--phi", type=InputPath, help="Take the relevance from estimate-phi's output.")
+@click.option(
+    "--phi", type=InputPath, help="Take the relevance factors from this output of estimate-phi."
+)
 def command(
     ubm: str, stats: str, vectors: str, settings: SupervectorSettings, phi: str | None
 ) -> None:

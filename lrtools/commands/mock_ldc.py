@@ -15,15 +15,15 @@ from lrtools.commands.options import allow_commands_option, seed_option
     type=click.IntRange(min=2),
     metavar="N",
     default=80,
-    help="Most segments for each language, set and duration.",
+    help="The largest number of segments per language, set and duration.",
 )
 @seed_option
 @allow_commands_option
 def command(corpus: str, folder: str, max_segments: int, seed: int, allow_commands: bool) -> None:
     """Make FOLDER/lre03 and FOLDER/lre09 from CORPUS, to try the NIST recipes without the discs.
 
-    The files are mu-law SPHERE with keys in NIST's formats. Other languages stand in for those
-    that CORPUS lacks, so figures from these trees say nothing about the real evaluations.
+    The files are mu-law SPHERE with keys in NIST's formats. Other languages are substituted for
+    those that CORPUS lacks, so figures from these folders say nothing about the real evaluations.
 
     \b
     Example:

@@ -65,7 +65,9 @@ def given(name: str) -> int:
 
 
 groups_option = click.option(
-    "--groups", type=InputPath, help="Two columns: utterance and group, such as a nominal duration."
+    "--groups",
+    type=InputPath,
+    help="A file with two columns: an utterance and its group, such as a nominal duration.",
 )
 key_option = click.option(
     "--key", type=InputPath, required=True, help="The true languages (utt2lang)."
@@ -75,22 +77,23 @@ channel_option = click.option(
     "--channel",
     type=click.IntRange(min=0),
     metavar="N",
-    help="Use this channel alone, counting from 0. By default channels are mixed.",
+    help="Use only this channel, counting from 0. By default, the channels are mixed.",
 )
 skip_bad_option = click.option(
-    "--skip-bad", is_flag=True, help="Warn of unreadable audio and go on without it."
+    "--skip-bad", is_flag=True, help="Skip unreadable audio with a warning, instead of failing."
 )
 seed_option = click.option(
     "--seed",
     type=click.IntRange(0, 2**31 - 2),
     metavar="N",
     default=0,
-    help="Seed of the random numbers.",
+    help="The random seed.",
 )
 allow_commands_option = click.option(
     "--allow-commands",
     is_flag=True,
-    help="Run the shell commands in the corpus's wav.scp. Only for a corpus that you trust.",
+    help="Run the shell commands in the corpus's wav.scp. Use this only for a corpus that you "
+    "trust.",
 )
 launcher_option = click.option(
     "--cmd",
@@ -101,7 +104,7 @@ device_option = click.option(
     "--device",
     default="cpu",
     metavar="NAME",
-    help="Where a neural encoder runs: cpu, cuda, cuda:1, mps.",
+    help="The device that runs the encoder, such as cpu, cuda, cuda:1 or mps.",
 )
 encoder_folder_option = click.option(
     "--encoder",
@@ -112,27 +115,34 @@ encoder_folder_option = click.option(
 model_detector_option = click.option(
     "--detector",
     type=click.Choice(get_args(Detector)),
-    help="Voice activity detection: the trained network, or the energy rule alone. "
-    "By default, the one that the model was trained with, or the network for older models.",
+    help="The voice activity detector: the trained network, or only the energy rule. The default "
+    "is the one that the model was trained with; for models from version 0.1.0, it is the network.",
 )
 ubm_options = settings_options(
     UbmSettings,
-    num_components="Gaussians in the mixture.",
-    num_iters="EM passes over all the frames, after the start.",
-    init_frames="Frames sampled for the start; memory follows this, not the corpus.",
-    variance_floor="Least variance, as a share of the dimension's overall variance.",
-    min_frames_per_component="With fewer frames than this for each, use fewer components.",
-    whiten="First project the frames on this many principal components, as an encoder's need.",
-    seed="Seed for the sample and the splits.",
+    num_components="The number of Gaussians in the mixture.",
+    num_iters="The number of EM iterations over all the frames, after the initialisation.",
+    init_frames="The number of frames to sample for the initialisation. Memory use depends on "
+    "this, and not on the size of the corpus.",
+    variance_floor="The smallest variance allowed, as a fraction of that dimension's overall "
+    "variance.",
+    min_frames_per_component="Use fewer components if there are fewer than this many frames per "
+    "component.",
+    whiten="First reduce the frames to this many dimensions by PCA whitening. Frames from an "
+    "encoder need this.",
+    seed="The random seed for sampling frames and splitting components.",
 )
 phi_options = settings_options(
     PhiSettings,
-    num_iters="Rounds of reweighted least squares.",
+    num_iters="The number of iterations of reweighted least squares.",
     min_relevance="Lower bound of the relevance factor.",
     max_relevance="Upper bound of the relevance factor.",
 )
 utt2spk_option = click.option(
-    "--utt2spk", type=InputPath, help="Add 95 % intervals, from resampling these speakers."
+    "--utt2spk",
+    type=InputPath,
+    help="A file with each utterance's speaker. It adds 95 % confidence intervals, from a "
+    "bootstrap over speakers.",
 )
 
 
@@ -144,7 +154,7 @@ def report_options(function: Callable[..., Any]) -> Callable[..., Any]:
         "--plot-format",
         type=click.Choice(["png", "pdf"]),
         default="png",
-        help="Form of the plots, which go in a folder NAME_plots beside the report.",
+        help="The format of the plots, which go in the folder NAME_plots beside the report.",
     )
     return page(plots(function))
 
@@ -158,6 +168,8 @@ def nist_options(piece_seconds: int) -> Decorator:
         help="Cut training recordings into pieces of at most this length.",
     )
     missing = click.option(
-        "--allow-missing", is_flag=True, help="Go on with the corpora and languages that are there."
+        "--allow-missing",
+        is_flag=True,
+        help="Continue even if some corpora or languages are missing.",
     )
     return lambda function: pieces(missing(function))

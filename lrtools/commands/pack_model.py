@@ -23,7 +23,7 @@ def command(parts: tuple[str, ...], model: str, window_seconds: float | None) ->
     PARTS are the classifiers, one calibration, and the UBMs, Φ and i-vector extractors that the
     classifiers were trained with. A folder from train-feat-transform counts as a classifier. The
     front end and the other settings are taken from the records in these files. If the calibration
-    learnt from cross-validated scores, list the classifiers in the order of those scores.
+    was trained on cross-validated scores, list the classifiers in the order of those scores.
 
     \b
     Example:

@@ -26,14 +26,23 @@ def _parse_columns(_: click.Context, __: click.Parameter, text: str) -> dict[str
     "--dev", type=InputPath, multiple=True, required=True, help="A corpus to calibrate on."
 )
 @click.option("--lre09", "root", type=InputPath, required=True, help="The folder of LDC2014S06.")
-@click.option("--key", type=InputPath, help="Its key. By default NIST_LRE09_segment.key* in it.")
+@click.option(
+    "--key",
+    type=InputPath,
+    help="The key of LDC2014S06. The default is the file NIST_LRE09_segment.key* in that folder.",
+)
 @click.option(
     "--key-columns",
     default="id=1,language=2,side=6",
     callback=_parse_columns,
-    help="The key's fields, from 1. With no duration=N, the folder's name or the length decides.",
+    help="The numbers of the key's fields, counting from 1. Without duration=N, the duration is "
+    "taken from the folder's name or the segment's length.",
 )
-@click.option("--language-map", type=InputPath, help="Two columns: your label, and LRE09's name.")
+@click.option(
+    "--language-map",
+    type=InputPath,
+    help="A file with two columns: your label for a language, and its name in LRE09.",
+)
 @nist_options(piece_seconds=30)
 @seed_option
 def command(data_dir: str, **options: Any) -> None:

@@ -24,10 +24,13 @@ from lrtools.commands.scoring_options import (
 @click.option(
     "--baseline",
     metavar="NAME",
-    help="Add each system's paired difference from this one, and its relative gain.",
+    help="Also report each system's paired difference from the system NAME, and its relative gain.",
 )
 @click.option(
-    "--published", type=InputPath, help="Figures to show beside: system, group, eer and so on."
+    "--published",
+    type=InputPath,
+    help="A table of published figures to show beside yours. Its columns are system, group, and "
+    "figures such as eer.",
 )
 @click.option(
     "--format",

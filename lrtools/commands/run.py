@@ -20,14 +20,15 @@ from lrtools.jobs.back_ends import launch
     "--max-jobs-run",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Most tasks at once. Locally, by default, as many as there are cores for.",
+    help="The largest number of tasks to run at once. For local runs, the default is as many as "
+    "the cores allow.",
 )
 @click.option(
     "--grace",
     type=click.FloatRange(min=0),
     metavar="SECONDS",
     default=60,
-    help="How long a finished task's report may take to cross a network file system.",
+    help="How long to wait for a finished task's status file to appear on a network file system.",
 )
 def command(
     array: JobArray,
@@ -42,7 +43,7 @@ def command(
 ) -> None:
     """Run COMMAND once for each number of the range, and wait. It fails unless every task succeeds.
 
-    The number replaces JOB in COMMAND and LOG. Bash runs the command, so pass a pipe as \\|.
+    The number replaces JOB in COMMAND and LOG. Bash runs the command, so write a pipe as \\|.
     Options not listed here go to sbatch.
 
     \b

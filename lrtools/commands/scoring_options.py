@@ -23,13 +23,14 @@ p_target_option = click.option(
     multiple=True,
     callback=_distinct_priors,
     metavar="P",
-    help="Add Cprimary, the mean cost at these target priors. Repeat it: LRE17 and LRE22 use "
-    "0.5 and 0.1.",
+    help="Also report Cprimary, the mean cost at these target priors. Give the option once per "
+    "prior; LRE17 and LRE22 use 0.5 and 0.1.",
 )
 clusters_option = click.option(
     "--clusters",
     type=InputPath,
-    help="Two columns: language and cluster. Add LRE15's Cavg within the clusters.",
+    help="A file with two columns: a language and its cluster. It adds LRE15's Cavg within the "
+    "clusters.",
 )
 log_likelihoods_option = click.option(
     "--log-likelihoods",

@@ -15,7 +15,7 @@ def command(data_dir: str, n: int, output_dir: str | None) -> None:
     """Split DATA_DIR into N shards of equal duration, in OUTPUT_DIR/1 and so on.
 
     OUTPUT_DIR is DATA_DIR/splitN by default. A recording's segments stay together, so that it is
-    decoded once. There may thus be fewer shards; OUTPUT_DIR/num_jobs says how many.
+    decoded once. So there may be fewer than N shards; OUTPUT_DIR/num_jobs says how many.
 
     \b
     Example:

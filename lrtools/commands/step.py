@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Run the lrtools COMMAND for each task, unless it has finished before and nothing has changed.
 
-    A task is run again when its command line, a file that it read or wrote, or code that it ran
-    has changed. No shell sees COMMAND.
+    A task is run again when its command line, a file that it read or wrote, or code that it ran has
+    changed. COMMAND is not interpreted by a shell.
 
     \b
     Example:
@@ -40,7 +40,9 @@ def command(
         acc-stats final.ubm scp,shard=JOB/2:feats.scp stats.JOB.scp
     """
     if other_options:
-        raise click.UsageError(f"no such option: {other_options[0]}; give a launcher's in --cmd")
+        raise click.UsageError(
+            f"no such option: {other_options[0]}; put the launcher's options inside --cmd"
+        )
     lines = [[array.fill(word, number) for word in words] for number in array.numbers]
     calls = [Call.of(run_command, line, code=module_of(words[0])) for line in lines]
     run_calls(words[0], array, calls, cmd, mem, num_threads)

@@ -20,7 +20,12 @@ from lrtools.stages.data.directories import subset
     metavar="H",
     help="Balance the languages: keep at most H hours of each, from as many speakers as possible.",
 )
-@click.option("--count", type=click.IntRange(min=1), metavar="N", help="Then keep N at random.")
+@click.option(
+    "--count",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Keep N of the utterances that meet the other conditions, chosen at random.",
+)
 @seed_option
 def command(
     data_dir: str,

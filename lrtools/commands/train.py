@@ -31,27 +31,28 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     default="default",
     metavar="NAME",
     shell_complete=_complete_preset,
-    help="neural (the default), fast, best, ivector; the papers' gumi-fix, gumi-dep, map-svm; "
-    "or a .toml file.",
+    help="The system to train: neural (the default), fast, best or ivector; gumi-fix, gumi-dep or "
+    "map-svm from the papers; or your own .toml file.",
     show_default=False,
 )
 @click.option(
     "--out-of-set",
     type=InputPath,
     metavar="CORPUS",
-    help='Other languages, from which to learn "none of these".',
+    help='A corpus of other languages, from which the model learns to answer "none of these".',
 )
 @click.option(
     "--work-dir",
     type=OutputDir,
-    help="Keep the work here, so that a later run can reuse it. "
-    "By default it is a hidden folder beside MODEL, which is removed at the end.",
+    help="Keep the intermediate files in this folder, so that a later run can reuse them. By "
+    "default they go in a hidden folder beside MODEL, which is removed at the end.",
 )
 @click.option(
     "--max-hours",
     type=click.FloatRange(0, 1e9, min_open=True),
     metavar="H",
-    help="Use at most this many hours, shared equally among the languages. By default, all.",
+    help="Use at most this many hours of audio, divided equally among the languages. By default, "
+    "all the audio is used.",
 )
 @click.option(
     "--encoder",
@@ -63,7 +64,7 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
     "--nj",
     type=click.IntRange(1, 100_000),
     metavar="N",
-    help="Jobs to give the launcher at a time. By default, one per core.",
+    help="The number of parallel jobs for the launcher. The default is one per core.",
 )
 @detector_option
 @device_option
@@ -74,9 +75,10 @@ def _complete_preset(_: click.Context, __: click.Parameter, start: str) -> list[
 def command(corpus: str, model: str, as_json: bool, **options: Any) -> None:
     """Train on CORPUS, write the file MODEL, and print the error to expect.
 
-    CORPUS is a folder with one sub-folder per language (best: language/speaker/file), a manifest,
+    CORPUS is a folder with one sub-folder per language (ideally language/speaker/file), a manifest,
     or anything else that prepare-data reads. Its eval split is never read. If training stops, run
-    the same command again to resume. The default preset downloads an encoder; fast does not.
+    the same command again to resume. The default preset downloads an encoder; the fast preset does
+    not.
 
     \b
     Example:

@@ -14,18 +14,28 @@ from lrtools.settings.classifier import TransformSettings
 @click.argument("utt2lang", type=InputPath)
 @click.argument("folder", type=OutputDir, metavar="DIR")
 @click.option(
-    "--dev-feats", type=TableName, required=True, help="Features that decide when to stop."
+    "--dev-feats",
+    type=TableName,
+    required=True,
+    help="The features of the dev set, whose EER decides when to stop.",
 )
-@click.option("--dev-key", type=InputPath, required=True, help="Their languages (utt2lang).")
+@click.option(
+    "--dev-key", type=InputPath, required=True, help="The true languages of the dev set (utt2lang)."
+)
 @settings_options(
     TransformSettings,
-    cost="Cost of the hinge loss. By default as in train-svm, fixed at M = 0.",
-    relevance="Frames that a component needs to move halfway to the data.",
-    threshold="Posteriors below this are left out of h and of the gradient.",
-    first_step="The first step lowers the objective by about this share of |v|²; that sets E.",
-    context="Stack the posteriors of this many frames on each side into h.",
-    matrix_penalty="Penalise the norm of M. At 1, entries of one deviation cost |v|²/2.",
-    vector_penalty="Penalise the norm of the supervectors. At 1, their first norm costs |v|²/2.",
+    cost="The cost C of the hinge loss. The default is as in train-svm, computed once from the "
+    "untransformed features.",
+    relevance="The relevance factor: the number of frames that move a component's mean halfway to "
+    "the data.",
+    threshold="Ignore posteriors below this, in h and in the gradient.",
+    first_step="Choose the step size so that the first step lowers the objective by about this "
+    "fraction of |v|².",
+    context="Add the posteriors of this many frames on each side to h.",
+    matrix_penalty="The weight of a penalty on the norm of M. At 1, the penalty is |v|²/2 if every "
+    "entry of M is one standard deviation of the features.",
+    vector_penalty="The weight of a penalty on the norm of the supervectors. At 1, the penalty is "
+    "|v|²/2 for the untransformed supervectors.",
 )
 @click.option(
     "--max-iters",
@@ -39,12 +49,14 @@ from lrtools.settings.classifier import TransformSettings
     type=click.IntRange(min=1),
     metavar="K",
     default=4,
-    help="Stop this many steps after the least dev EER.",
+    help="Stop if the dev EER has not improved for this many steps.",
 )
 @click.option(
-    "--cmd", metavar="LAUNCHER", help="Run each language as a job, as with 'lrtools run'."
+    "--cmd",
+    metavar="LAUNCHER",
+    help="Run one job per language through this launcher, such as 'lrtools run'.",
 )
-@click.option("--mem", metavar="SIZE", help="Memory to ask for each job, such as 4G.")
+@click.option("--mem", metavar="SIZE", help="The memory to request for each job, such as 4G.")
 def command(
     ubm: str,
     feats: str,
@@ -60,8 +72,11 @@ def command(
 ) -> None:
     """Train a feature transform and an SVM for each language, and write them into DIR.
 
-    DIR gets the iteration with the least pooled dev EER, history.tsv, and plots of the margin,
-    the objective and the dev EER. Run the command again to resume.
+    The transform adds M·h to each frame, where h holds the frame's UBM posteriors and the matrix M
+    is trained. Below, v is the SVM's weight vector.
+
+    DIR gets the iteration with the lowest pooled dev EER, the file history.tsv, and plots of the
+    margin, the objective and the dev EER. If training stops, run the same command again to resume.
 
     \b
     Example:

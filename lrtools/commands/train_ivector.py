@@ -12,9 +12,9 @@ from lrtools.settings.pooling import IvectorSettings
 @click.argument("extractor", type=OutputFile("ivector-extractor"))
 @settings_options(
     IvectorSettings,
-    dimension="Length of an i-vector.",
-    num_iters="EM iterations.",
-    seed="Seed for the random initial matrix.",
+    dimension="The dimension of the i-vectors.",
+    num_iters="The number of EM iterations.",
+    seed="The random seed for the initial matrix.",
 )
 def command(ubm: str, stats: str, extractor: str, settings: IvectorSettings) -> None:
     """Train the total-variability matrix on STATS, and write it to EXTRACTOR.

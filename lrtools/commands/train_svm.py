@@ -13,14 +13,17 @@ from lrtools.settings.classifier import SvmSettings
 @click.argument("svm", type=OutputFile("classifier"))
 @settings_options(
     SvmSettings,
-    cost="Cost of the hinge loss. By default 1 / the mean squared length of the centred vectors.",
-    relative_cost="Multiply that default by this. About 5 suits embeddings.",
-    solver="gram holds all inner products in memory, and blocks reads the vectors in passes. "
-    "auto takes the quicker of the two. liblinear penalises the bias.",
-    standardise="Give each dimension unit variance first, as embeddings need.",
-    nap="Project out this many directions of most variation within languages.",
+    cost="The cost C of the hinge loss. The default is 1 divided by the mean squared length of the "
+    "centred vectors.",
+    relative_cost="Multiply the default cost by this. About 5 is good for embeddings.",
+    solver="gram holds all inner products in memory, and blocks reads the vectors again in each "
+    "pass. auto chooses the faster of the two. liblinear also penalises the bias, so it is less "
+    "exact.",
+    standardise="First scale each dimension to unit variance. Embeddings need this.",
+    nap="Nuisance attribute projection: remove this many directions along which the vectors vary "
+    "most within languages.",
     balance=BALANCE_HELP,
-    seed="Seed for the order in which the vectors are visited.",
+    seed="The random seed for the order in which the solver takes the vectors.",
 )
 @folds_option
 def command(

@@ -17,7 +17,8 @@ def command(
 ) -> None:
     """Sum the TOTALS that acc-phi wrote for PHI, and estimate NEXT_PHI from them.
 
-    It takes estimate-phi's options, so that one config file serves both; it uses the bounds.
+    It accepts estimate-phi's options, so that both commands can read the same config file. Of
+    these, it uses only --min-relevance and --max-relevance.
 
     \b
     Example:

@@ -14,7 +14,8 @@ from lrtools.settings.ubm import UbmSettings
 def command(ubm: str, totals: tuple[str, ...], next_ubm: str, settings: UbmSettings) -> None:
     """Sum the TOTALS that acc-ubm wrote for UBM, do the M step, and write NEXT_UBM.
 
-    It takes train-ubm's options, so that one config file serves both; it uses the variance floor.
+    It accepts train-ubm's options, so that both commands can read the same config file. Of these,
+    it uses only --variance-floor.
 
     \b
     Example:

@@ -12,7 +12,7 @@ It prints their Tables 1 and 2, and draws their Figures 1 and 2. It has not been
   run.sh --callfriend /corpora --lre03 /corpora/LDC2006S31"
 repeated_option callfriend "A folder that holds LDC96S46 to LDC96S60, or one of them."
 lre03=; option lre03 "The folder of LDC2006S31."
-allow_missing=false; option allow_missing "Give true to run on the corpora and languages that are there."
+allow_missing=false; option allow_missing "Continue even if some corpora or languages are missing."
 svm_mem=4G; option svm_mem "Memory for train-svm, and for each job of the transform."
 recipe_options
 parse_options 0 "$@"

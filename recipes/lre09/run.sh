@@ -6,17 +6,17 @@ steps=$recipe/steps && [[ -d $steps ]] || steps=$recipe/../steps
 # shellcheck source=recipes/steps/systems.sh
 . "$steps/systems.sh"
 
-about="You et al. (2011) on NIST LRE09: GUMI supervectors with a fixed and a data-dependent relevance.
+about="You et al. (2011) on NIST LRE09: GUMI supervectors with a fixed and a data-dependent relevance factor.
 It prints their Table 1 and writes NIST's trial list. It has not been run on the LDC discs.
 
   run.sh --train data/callfriend --train voa.tsv --dev data/lre07 --lre09 /corpora/LDC2014S06"
 repeated_option train "A Kaldi data directory or a manifest to train on."
-repeated_option dev "The same, to calibrate on."
+repeated_option dev "A Kaldi data directory or a manifest to calibrate on."
 lre09=; option lre09 "The folder of LDC2014S06."
-key=; option key "Its key, if that is not named NIST_LRE09_segment.key*."
+key=; option key "The key of LDC2014S06, if it is not named NIST_LRE09_segment.key*."
 key_columns=; option key_columns "The key's fields, such as id=1,language=2,side=6,duration=4."
-language_map=; option language_map "Two columns: a label in your corpora, and its LRE09 name."
-allow_missing=false; option allow_missing "Give true to run on the corpora and languages that are there."
+language_map=; option language_map "A file with two columns: a label in your corpora, and its LRE09 name."
+allow_missing=false; option allow_missing "Continue even if some corpora or languages are missing."
 svm_mem=2G; option svm_mem "Memory for train-svm."
 recipe_options
 parse_options 0 "$@"

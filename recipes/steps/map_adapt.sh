@@ -6,7 +6,7 @@ about="Usage: map_adapt.sh [options] UBM STATS_SCP DIR
 Writes DIR/vectors.scp."
 array_options 2G
 config_option
-phi=; option phi "Take the relevance from this file."
+phi=; option phi "Take the relevance factors from this output of estimate-phi."
 parse_options 3 "$@"
 read_configs
 ubm=${arguments[0]} stats=${arguments[1]} dir=${arguments[2]}

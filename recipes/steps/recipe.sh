@@ -7,10 +7,10 @@
 recipe_options() {
   stage=1; option stage "The first stage to run. Finished work is skipped anyway."
   stop_stage=99; option stop_stage "The last stage to run."
-  unchecked=false; option unchecked "Give true not to check the stages before --stage."
+  unchecked=false; option unchecked "Do not check that the stages before --stage are up to date."
   nj=; option nj "Parallel jobs. By default, one per core."
-  cmd=; option cmd "The launcher. By default, that of cmd.sh."
-  conf=; option conf "A folder of settings in place of the recipe's own."
+  cmd=; option cmd "The launcher. By default, the one in cmd.sh."
+  conf=; option conf "A folder of settings to use instead of the recipe's own."
   work_dir=; option work_dir "Where data/ and exp/ go. By default, beside this script."
 }
 

@@ -4,7 +4,7 @@
 
 about="Usage: train_gaussian.sh [options] VECTORS_SCP UTT2LANG DIR
 Writes the Gaussian back end DIR/final.gaussian.
-Each job sums a whole covariance, so give --nj 1 for supervectors."
+Each job writes a full covariance matrix, so give --nj 1 for supervectors."
 array_options 2G
 config_option
 parse_options 3 "$@"

@@ -4,14 +4,14 @@ steps=$recipe/steps && [[ -d $steps ]] || steps=$recipe/../steps
 # shellcheck source=recipes/steps/recipe.sh
 . "$steps/recipe.sh"
 
-about="From a large corpus to a model and an error table, with any preset.
+about="Trains a model on a large corpus with any preset, and measures its error.
 It is written for VoxLingua107, and takes any corpus that prepare-data reads. The eval set may lack
 most of the languages. For VoxLingua107, unzip dev.zip into the folder dev/ beside the languages.
 
   run.sh --corpus /corpora/voxlingua107 --cmd 'lrtools run --backend slurm' --nj 100"
 corpus=; option corpus "The corpus."
 preset=fast; option preset "The name of a preset, or a .toml file."
-max_hours=; option max_hours "Train on at most this many hours. By default, on all."
+max_hours=; option max_hours "Train on at most this many hours. By default, all the audio is used."
 recipe_options
 parse_options 0 "$@"
 [[ -n $corpus || $unchecked == true ]] || usage_error "give --corpus"
@@ -40,6 +40,6 @@ fi
 if stage 4 "results"; then
   results=$(lrtools results-table --quiet --key "$data/eval/utt2lang" --utt2spk "$data/eval/utt2spk" \
     "$system=$dir/llrs.tsv")
-  report "Eval set of $corpus, with all the model's languages on offer" "$results" \
+  report "Eval set of $corpus, choosing among all the model's languages" "$results" \
     "The model: $dir/final.model" "Its report: $dir/report.html"
 fi
