@@ -137,7 +137,7 @@ def test_unknown_speakers_and_leaks_are_reported(cli, lay_out):
     (root / "c/y/1.wav").write_bytes((root / "c/x/1.wav").read_bytes())
     message = cli("prepare-data m.csv two").stderr
     assert (
-        "two splits, which flatters results: ann" in message
+        "two splits, which makes the results too good: ann" in message
         and "the same audio is in two splits" in message
     )
 

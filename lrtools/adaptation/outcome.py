@@ -72,7 +72,7 @@ def _format_figures(outcome: Outcome) -> str:
     rows += [row(name, one) for name, one in outcome["languages"].items()]
     if len(outcome["languages"]) - len(outcome["added"]) > 1:
         rows.append(row("all known", outcome["known"]))
-    title = "On held-out clips, with all the model's languages on offer:"
+    title = "Results on held-out clips, choosing among all the model's languages:"
     return f"{title}\n{format_table(rows)}"
 
 
@@ -90,7 +90,10 @@ def _about_known(outcome: Outcome) -> str:
             f"changed by {change}."
         )
     if outcome["added"]:
-        return f"The known languages were left as they were. The new ones changed them by {change}."
+        return (
+            "The known languages were left as they were. Adding the new ones changed their "
+            f"accuracy by {change}."
+        )
     remedy = "more clips" if len(outcome["languages"]) > 1 else "clips of a second language"
     return f"It did not help, so the new model is a copy of the old one. Try with {remedy}."
 
@@ -112,9 +115,9 @@ def _about_added(outcome: Outcome) -> list[str]:
             )
     if "known" not in outcome:
         lines.append(
-            "The corpus has no known language, so what the others lose is not measured. If these "
-            "clips sound unlike the model's training audio, add some in known languages from the "
-            "same source."
+            "The corpus has no known language, so the effect on the known languages is not "
+            "measured. If these clips sound unlike the model's training audio, add some in known "
+            "languages from the same source."
         )
     return lines
 

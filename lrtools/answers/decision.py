@@ -70,11 +70,13 @@ def _log_priors(classes: list[str], given: Mapping[str, float]) -> np.ndarray:
     remainder = 1 - sum(given.values())
     are_valid = all(0 <= prior < math.inf for prior in given.values())
     if not are_valid or (num_unnamed and remainder < -1e-9):
-        raise LrtoolsError("priors must not be negative, nor sum to over 1 unless all are given")
+        raise LrtoolsError(
+            "priors must not be negative, and may sum to over 1 only if every language has one"
+        )
     share = max(remainder, 0) / max(num_unnamed, 1)
     priors = np.array([given.get(name, share) for name in classes])
     if not priors.any():
-        raise LrtoolsError("all the priors are 0; give one language a chance")
+        raise LrtoolsError("all the priors are 0; give at least one language a prior above 0")
     with np.errstate(divide="ignore"):
         return np.log(priors)
 

@@ -166,6 +166,6 @@ def open_resumable(path: str, settings: dict[str, Any]) -> Iterator[ResumableFil
                 yield resumable
     except OSError as error:
         raise LrtoolsError(
-            f"cannot write {path}: {error.strerror}; check the folder, its rights and free space, "
+            f"cannot write {path}: {error.strerror}; check the folder, permissions and free space, "
             "and repeat the command to continue"
         ) from error

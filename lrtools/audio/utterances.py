@@ -121,7 +121,7 @@ def without_failures(
     count = sum(map(len, failures.values()))
     if failures and not (skip_bad and (num_read or is_shard)):
         lines = "".join(f"\n  {name_some(keys, 3)}: {cause}" for cause, keys in failures.items())
-        remedy = "mend them, or go on without them with --skip-bad" if num_read else "mend them"
+        remedy = "fix them, or leave them out with --skip-bad" if num_read else "fix them"
         raise LrtoolsError(
             f"{count} of {count + num_read} utterances are unreadable; {remedy}:{lines}"
         )

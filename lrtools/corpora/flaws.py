@@ -30,7 +30,7 @@ def warn_of_leaks(clips: Sequence[Clip], copies: Mapping[str, str]) -> None:
             if (other := first_with.setdefault(origin, clip)).split != clip.split:
                 pairs[f"{other.path} ({other.split}) and {clip.path} ({clip.split})"] = None
     if shared := sorted(speaker for speaker, splits in splits_of.items() if len(splits) > 1):
-        message = "%d speaker(s) are in two splits, which flatters results: %s"
+        message = "%d speaker(s) are in two splits, which makes the results too good: %s"
         log.warning(message, len(shared), name_some(shared))
     if pairs:
         message = "the same audio is in two splits, %d time(s): %s"

@@ -48,7 +48,7 @@ def _splits_at_top(places: set[Place], is_voxlingua: bool, root: str) -> dict[st
             others = name_some(sorted(languages))
             raise _refusal(root, [[top]], f"this looks like a split, but stands beside {others}")
         else:
-            log.warning("%s is read as a language, since it holds no folder of another", top)
+            log.warning("%s is read as a language, since it holds no language folders", top)
     if languages and "train" in splits.values():
         raise _refusal(root, ([top] for top in languages), "this is beside the splits, but in none")
     if len(splits) > 1 and not languages:

@@ -78,7 +78,8 @@ def _once_each(clips: Sequence[Clip]) -> list[Clip]:
     for clip in sorted(clips, key=lambda clip: rank[clip.split]):
         chosen[clip.language, clip.speaker, os.path.basename(clip.path)] = clip
     if repeats := len(clips) - len(chosen):
-        log.info("%d clip(s) are listed twice; each is used once, and in eval if ever", repeats)
+        message = "%d clip(s) are listed twice; each is used once, in eval if any list tests on it"
+        log.info(message, repeats)
     return list(chosen.values())
 
 

@@ -113,8 +113,8 @@ def warn_about(outcomes: Sequence[Outcome]) -> list[str]:
         if outcome.trained_on is not None and outcome.trained_on.any():
             warnings.append(
                 f"{outcome.name} was trained on the recordings of {outcome.trained_on.sum()} of "
-                f"these {len(outcome.trained_on)} utterances, so the figures flatter it; evaluate "
-                "on other speakers"
+                f"these {len(outcome.trained_on)} utterances, so the figures are too good; "
+                "evaluate on other speakers"
             )
         if (share := _share_of_one_sign(outcome.llrs)) > _MOST_ROWS_OF_ONE_SIGN:
             warnings.append(

@@ -146,7 +146,7 @@ class StoredEncoder:
                 raise LrtoolsError(
                     f"{folder} is no folder; give one that holds the files of {settings.encoder}"
                 )
-            self._require_digest(self._folder, "give a folder with those very weights")
+            self._require_digest(self._folder, "give a folder with exactly those weights")
         self.architecture = _remembered(
             f"architecture-{self.settings.digest}",
             lambda: self.checkpoint().architecture,

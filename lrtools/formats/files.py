@@ -145,7 +145,7 @@ def open_output(path: AnyPath, kind: str | None = None) -> Iterator[BinaryIO]:
                 partial.replace(target)
     except OSError as error:
         raise LrtoolsError(
-            f"cannot write {path}: {error.strerror}; check the folder, its rights and free space"
+            f"cannot write {path}: {error.strerror}; check the folder, permissions and free space"
         ) from error
     finally:
         if partial:

@@ -28,7 +28,7 @@ def _parse_diag_gmm(data: bytes) -> Gmm:
     binary = data.startswith(ark.BINARY_MARK)
     stream = io.BytesIO(data.removeprefix(ark.BINARY_MARK))
     if ark.read_token(stream) not in (b"<DiagGMM>", b"<DiagGMMBegin>"):
-        raise ark.ArkError("it does not start as either does")
+        raise ark.ArkError("its first bytes match neither format")
     parts = {}
     while (token := ark.read_token(stream)) not in (b"</DiagGMM>", b"<DiagGMMEnd>"):
         parts[token] = (ark.read_binary if binary else ark.read_text)(stream).astype(np.float64)

@@ -26,4 +26,4 @@ def lock(descriptor: int, folder: str) -> None:
         except OSError as error:
             if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
                 raise
-            return log.warning("%s is on a file system without locks; start no second run", folder)
+            return log.warning("%s cannot be locked; do not start a second run in it", folder)

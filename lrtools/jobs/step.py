@@ -105,7 +105,7 @@ def launch_jobs(
     if status or failed:
         path = array.log(min(failed or jobs))
         ending = "" if launcher.is_ours else f", which ends with:\n{log_end(path)}"
-        raise LrtoolsError(f"{name} failed; mend the cause and run again. See {path}{ending}")
+        raise LrtoolsError(f"{name} failed; fix the cause and run again. See {path}{ending}")
     _report_warnings([array.log(number) for number in jobs])
 
 

@@ -42,7 +42,8 @@ def _read_targets(corpora: Sequence[str], names: Mapping[str, str], part: str) -
             clips.append(replace(clip, language=language, split=None))
     if others := sorted({clip.language for clip in clips} - set(lre09.TARGETS)):
         shown = name_some(others, 50)
-        log.warning("left out of %s, as no LRE09 target (--language-map renames): %s", part, shown)
+        message = "left out of %s, because they are not LRE09 targets (see --language-map): %s"
+        log.warning(message, part, shown)
     return with_unique_keys(clip for clip in clips if clip.language in lre09.TARGETS)
 
 

@@ -141,7 +141,7 @@ def _format_expected_error(expected: Figures) -> str:
         format_table(figure_rows("clips", sets, ("accuracy", "eer", "cavg"))),
     ]
     if any("eer" not in one for one in expected["groups"].values()):
-        lines.append("-: too few languages have speech of that length from one speaker to know.")
+        lines.append("A dash means that too few languages have that much speech from one speaker.")
     if "changed" in expected:
         lines.append("Changed audio is the same speech through other rooms, noise and codecs.")
     return "\n".join(lines)
@@ -161,7 +161,7 @@ def _format_doubtful_labels(doubtful: Sequence[Figures]) -> str:
     shown = doubtful[:_DOUBTFUL_LABELS_SHOWN]
     rows = [["clip", "label", "sounds like", "probability %"]]
     rows += [[o["path"], o["label"], o["suggested"], cell(o, "probability")] for o in shown]
-    lines = ["The held-out scores most contradict these labels; listen to the clips:"]
+    lines = ["These labels disagree most with the held-out scores; listen to the clips:"]
     lines.append(format_table(rows))
     if len(doubtful) > len(shown):
         lines.append(f"With --json, all {len(doubtful)} are listed.")

@@ -113,7 +113,9 @@ def _fold_outputs(output: str, folds: str, names: Sequence[str]) -> dict[str, st
     if is_stream(output):
         raise LrtoolsError(f"--folds writes files beside {output}; name a file as the output")
     if with_slash := sorted({name for name in names if "/" in name}):
-        raise LrtoolsError(f"{folds}: a fold names a file, so rename {name_some(with_slash)}")
+        raise LrtoolsError(
+            f"{folds}: a fold's name becomes part of a file name, so rename {name_some(with_slash)}"
+        )
     paths = {name: f"{output}.{name}" for name in sorted(set(names))}
     for path in paths.values():
         refuse_other_kind(path, CLASSIFIER_KIND)

@@ -140,7 +140,7 @@ def _in_calibrated_order(
         require_same_lineage(one.name, one.lineage, place, lineage)
         if lineage.get("classifier") not in (None, one.lineage["classifier"]):
             raise LrtoolsError(
-                f"{place} is another classifier than {one.name}; calibrate this one's scores"
+                f"{place} is not the classifier {one.name}; calibrate this one's scores"
             )
         if one.model.classifiers[0].languages != calibration.model.languages:
             raise LrtoolsError(

@@ -92,7 +92,7 @@ def fit_phi_by_language(
     by_language = fit_phi(ubm, lambda: [pools[one] for one in sorted(pools)], name, settings)
     per_language = totals.num_utterances / len(pools)
     phi, trust = shrink_towards_utterances(ubm, by_language, by_utterance, per_language)
-    log.info("the languages' Φ has the weight %.2f; %s", trust, _describe(ubm, phi, settings))
+    log.info("Φ by language has the weight %.2f; %s", trust, _describe(ubm, phi, settings))
     return phi
 
 

@@ -36,7 +36,7 @@ def assign_folds(
     if not undivided:
         return folds, speakers
     log.warning(
-        "%s: one speaker or recording is all there is, so the model may learn the voice and be "
+        "%s: there is only one speaker or recording, so the model may learn the voice and be "
         "overconfident; add speakers",
         name_some(undivided),
     )

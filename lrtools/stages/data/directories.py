@@ -57,7 +57,7 @@ def validate(folder: str, read_audio: bool) -> str:
     if absent := sorted(path for path in files if not os.path.exists(path)):
         faults.append(f"wav.scp names files that do not exist: {name_some(absent)}")
     if faults:
-        raise LrtoolsError(f"mend these in {folder}:" + "".join(f"\n  {fault}" for fault in faults))
+        raise LrtoolsError(f"fix these in {folder}:" + "".join(f"\n  {fault}" for fault in faults))
     languages = read_languages(Path(folder, "utt2lang")) if "utt2lang" in tables else {}
     if read_audio:
         from lrtools.audio.utterances import map_utterances, without_failures

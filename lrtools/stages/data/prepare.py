@@ -62,7 +62,8 @@ def with_splits(clips: list[Clip], copies: dict[str, str], seed: int) -> list[Cl
     if unknown := sum(not clip.speaker for clip in free):
         log.warning(
             "the speakers of %d of %d clips are unknown, so one voice may land in two splits and "
-            "flatter results; name them with language/speaker/file folders or a speaker column",
+            "make the results too good; name them with language/speaker/file folders or a "
+            "speaker column",
             unknown,
             len(free),
         )
