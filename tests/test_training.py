@@ -63,21 +63,20 @@ def test_the_forecast_holds_on_the_eval_speakers(cli, model):
 
 
 def test_made_up_labels_over_speakers_come_out_as_chance(tmp_path):
-    rows = [row for row in demo_rows() if row["language"] == "deu"]
-    speakers = sorted({row["speaker"] for row in rows})
-    write_manifest(
-        tmp_path / "m.tsv",
-        [
-            row | {"language": "xy"[speakers.index(row["speaker"]) % 2], "split": "train"}
-            for row in rows
-        ],
-    )
-    model = lrtools.train(tmp_path / "m.tsv", tmp_path / "m.model", preset="fast")
-    assert model.expected["intervals"]["accuracy"][0] <= 0.5
-    assert (
-        np.mean([max(model.identify(row["path"]).probabilities.values()) for row in THREE[-20:]])
-        < 0.65
-    )
+    """One labelling of 22 voices can be learnable by luck, so the claim is about several."""
+    rows = [row | {"split": "train"} for row in demo_rows() if row["language"] == "deu"]
+    voices = sorted({row["speaker"] for row in rows})
+    forecasts, stated = [], []
+    for seed in range(6):
+        shuffled = np.random.default_rng(seed).permutation(voices).tolist()
+        relabelled = [row | {"language": "xy"[shuffled.index(row["speaker"]) % 2]} for row in rows]
+        write_manifest(tmp_path / "m.tsv", relabelled)
+        model = lrtools.train(tmp_path / "m.tsv", tmp_path / f"{seed}.model", preset="fast")
+        forecasts.append(model.expected["accuracy"])
+        stated += [max(model.identify(row["path"]).probabilities.values()) for row in THREE[-20:]]
+    assert np.mean(forecasts) == pytest.approx(0.5, abs=0.12)
+    assert min(forecasts) > 0.25
+    assert np.mean(stated) < 0.65
 
 
 @pytest.mark.parametrize("preset", sorted(set(preset_names()) - {"fast", "neural"}))

@@ -22,6 +22,7 @@ from lrtools.training.trials import CalibrationTrials, with_caution
 MIN_SPEAKERS = 5
 _SHARE_WITH_SPEAKERS = 0.9
 _MIN_TRIALS = 30
+_TIE_BREAKER = 1e-9
 _MIN_SHARE_OF_LANGUAGES = 0.8
 
 
@@ -70,6 +71,8 @@ def forecast(
     in_set = np.isin(trials.column("language"), languages)
     labels = np.searchsorted(languages, trials.column("language"))
     llrs = detection_llrs(_cross_validated(trials, growth)[:, np.isin(trials.classes, languages)])
+    # Scores that know nothing are calibrated to ties. A user then gets chance, and not no answer.
+    llrs += _TIE_BREAKER * np.random.default_rng(seed).standard_normal(llrs.shape)
     speakers, is_changed = trials.column("speaker"), trials.column("is_changed")
 
     def figures(rows: np.ndarray) -> Figures:
