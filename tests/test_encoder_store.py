@@ -154,6 +154,8 @@ def test_a_cut_file_is_refused(folder):
 def test_an_encoder_alone_gives_frames_but_no_detection(folder):
     change_weights(folder, lambda w: {name: w[name] for name in w if ".encoder." in name})
     assert encoder_costs(EncoderSettings(str(folder), layers="2,1,2")).dimension == 32
+    for asked, pinned in {"50%": "1", "1%,100%": "1,2", "90%,2": "2"}.items():
+        assert pin_encoder(EncoderSettings(str(folder), layers=asked)).layers == pinned
     with pytest.raises(LrtoolsError, match="has no decoder"):
         pin_encoder(EncoderSettings(str(folder), part="detection"))
     with pytest.raises(LrtoolsError, match="none is number 3"):

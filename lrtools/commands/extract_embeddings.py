@@ -20,8 +20,9 @@ from lrtools.settings.front_end import Detector
     EncoderSettings,
     encoder="A Whisper model, given by its name on Hugging Face or as a folder.",
     revision="The model's commit on Hugging Face. The default is the newest.",
-    layers="The layers to pool, counting from 1, as in 4,5,6. The default is five layers, evenly "
-    "spaced from a quarter of the encoder's depth to its last layer.",
+    layers="The layers to pool, counting from 1, as in 4,5,6, or as percentages of the encoder's "
+    "depth, as in 50%,100%. The default is five layers, evenly spaced from a quarter of the "
+    "depth to the last layer.",
     sample_rate="First limit the audio's bandwidth to that of this sample rate. Give 8000 if any "
     "of it is telephone speech.",
 )

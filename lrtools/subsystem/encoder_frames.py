@@ -56,7 +56,7 @@ def _with_layers(settings: EncoderSettings, architecture: Architecture) -> Encod
             )
         return msgspec.structs.replace(settings, layers=None)
     spread = np.linspace(math.ceil(depth / 4), depth, _DEFAULT_NUM_LAYERS)
-    layers = settings.layer_numbers or sorted({round(layer) for layer in spread})
+    layers = settings.layers_for(depth) or sorted({round(layer) for layer in spread})
     if layers[-1] > depth:
         raise LrtoolsError(
             f"{name} has {depth} layers, so none is number {layers[-1]}; choose other layers"

@@ -40,8 +40,8 @@ def _pinned(settings: EncoderSettings, chosen: str | None) -> EncoderSettings:
     from lrtools.formats.hub import OfflineError
     from lrtools.subsystem.encoder_frames import pin_encoder
 
-    if chosen and chosen != settings.encoder:  # The preset's layers may not exist in it.
-        settings = replace(settings, encoder=chosen, revision=None, digest=None, layers=None)
+    if chosen and chosen != settings.encoder:
+        settings = replace(settings, encoder=chosen, revision=None, digest=None)
     try:
         return pin_encoder(settings)
     except OfflineError as error:
