@@ -42,7 +42,7 @@ def open_container(source: Source, form: str | None = None) -> "InputContainer":
 
     options = {"format_whitelist": _FORMATS}
     try:
-        return av.open(source.open(), format=form, options=options)
+        return av.open(source.open(), "r", format=form, options=options)
     except av.FFmpegError as error:
         cause = "it is not audio in a known format, or it is cut or damaged"
         raise LrtoolsError(

@@ -65,7 +65,7 @@ class Packets:
                 if packet.pos is not None:
                     self._note_skip(self._next_byte or packet.pos, packet.pos)
                     self._next_byte = packet.pos + packet.size
-                if packet.stream.index == self._track.index:
+                if packet.stream_index == self._track.index:
                     yield packet
         except av.FFmpegError:
             self._broke_off = True

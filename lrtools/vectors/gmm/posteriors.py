@@ -1,12 +1,14 @@
 """The one posterior routine, and the statistics accumulated with it."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from lrtools.vectors.gmm.model import Gmm, split_stats
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 BEAM = 9.0  # Nats below a frame's best component; what is dropped is about 1e-4 of the whole.
 CHUNK_FRAMES = 4096  # Sums are float32 within a chunk and float64 across chunks.
@@ -26,7 +28,7 @@ def _at_least(scores: np.ndarray, row_floors: np.ndarray) -> np.ndarray:
 
 class Alignment(NamedTuple):
     powers: np.ndarray  # frames x [1, x, x²]
-    posteriors: sparse.csc_array  # components x frames
+    posteriors: "csc_array"  # components x frames
     log_likelihoods: np.ndarray  # frames
 
 
@@ -49,6 +51,8 @@ class Aligner:
 
     def align(self, frames: np.ndarray) -> Alignment:
         """Posteriors of one chunk of frames."""
+        from scipy.sparse import csc_array  # It takes 0.1 s, which commands with no GMM are spared.
+
         if self.gmm.whitening:
             frames = self.gmm.whitening(frames)
         num_frames, num_components = len(frames), self.gmm.num_components
@@ -79,9 +83,7 @@ class Aligner:
         totals = np.add.reduceat(np.exp(shares, out=shares), bounds[:-1])
         shares /= totals.repeat(counts)
         position -= firsts[:-1].repeat(counts)
-        posteriors = sparse.csc_array(
-            (shares, position, bounds), shape=(num_components, num_frames)
-        )
+        posteriors = csc_array((shares, position, bounds), shape=(num_components, num_frames))
         return Alignment(powers, posteriors, best + np.log(totals))
 
     def align_chunks(self, frames: np.ndarray) -> Iterator[Alignment]:

@@ -22,7 +22,7 @@ from lrtools.subsystem.stand_ins import make_stand_ins
 
 def by_evidence(languages: tuple[str, ...], train: Vectors, weights: np.ndarray) -> dict:
     """The languages that rest on one source or on little data. `weights` are the detection's."""
-    detected = set(np.array(languages)[weights.max(axis=1) == 1].tolist())
+    detected = set(np.array(languages)[np.count_nonzero(weights, axis=1) == 1].tolist())
     is_fleurs = train.is_fleurs
     fleurs, common_voice = (set(train.languages[rows].tolist()) for rows in (is_fleurs, ~is_fleurs))
     return {

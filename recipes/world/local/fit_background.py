@@ -35,7 +35,9 @@ def train_reference(fleurs: Vectors, dev: Vectors) -> LinearClassifier:
     svms = train_svms(fleurs.parts["decoder"], fleurs.languages)
     covered = subset(dev, np.isin(dev.languages, svms.languages))
     labels = np.searchsorted(svms.languages, covered.languages)
-    (scale,) = fit_scales(svms.score(covered.parts["decoder"])[:, None], labels)
+    (scale,) = fit_scales(
+        svms.score(covered.parts["decoder"])[:, None], labels, np.ones(len(labels))
+    )
     return replace(svms, weights=np.float32(scale) * svms.weights, biases=scale * svms.biases)
 
 

@@ -1,36 +1,43 @@
-"""Give the SVMs and Whisper's detection one list of languages, and fit their fusion weights.
+"""Fuse the SVMs with a ridge regression and with Whisper's detection, over one list of languages.
 
     python fuse_with_detection.py DATA EXP
 
 It reads EXP/{encoder,decoder}/final.svm, and writes EXP/{encoder,decoder,detection}/all.classifier
 and EXP/final.cal. The fusion learns from the dev set and from held-out speakers of Common Voice.
-These cover only some of the languages, which offsets would favour, so it has only a weight per
-system.
+These cover only some of the languages, which offsets of their own would favour. So it has a weight
+per system, and one offset for all the languages that Whisper knows.
 """
 
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from vectors import PARTS, Vectors, read_vectors, subset, train_svms
 
+from lrtools.adaptation.ridge import Ridge
 from lrtools.formats.encoder_store import StoredEncoder
 from lrtools.formats.model_file import read_model, write_model
 from lrtools.formats.record import Record
 from lrtools.formats.ubm import array_digest
 from lrtools.languages import find_language, three_letter_code
 from lrtools.scores.calibration.model import Calibration
-from lrtools.scores.calibration.regression import minimise_cross_entropy
+from lrtools.scores.calibration.regression import flat_prior_weights, minimise_cross_entropy
 from lrtools.scores.linear import LinearClassifier
 from lrtools.settings.encoder import EncoderSettings
 from lrtools.stages.calibration import KIND as CALIBRATION_KIND
 from lrtools.stages.scores import CLASSIFIER_KIND
+from lrtools.subsystem.stand_ins import standard_units
 
 UNTRAINED_SCORE = -1.0  # An SVM's margin for wrong languages, so the detection must speak for these
 # Confidence falls in proportion for less speech than this, which few of the fusion's clips have.
 SURE_SECONDS = 2.0
-HELD_OUT_SPEAKERS = 100
+HELD_OUT_SPEAKERS = 150
+# Users bring other sources than the training one, as the dev set does, so that counts for more.
+# But only Common Voice has trials of languages that Whisper lacks.
+COMMON_VOICE_SHARE = 0.33
+TRAINED_PARTS = PARTS[:2]
 
 
 def widened(svm: LinearClassifier, languages: tuple[str, ...]) -> LinearClassifier:
@@ -61,7 +68,55 @@ def detection_classifier(
     return LinearClassifier(languages, weights, entropies)
 
 
-def fit_scales(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def joint_ridge(train: Vectors, languages: tuple[str, ...]) -> list[LinearClassifier]:
+    """A ridge regression on both vectors together, as two classifiers whose scores add up.
+
+    It is less accurate than the SVMs on the training sources, and more so on others.
+    """
+    parts = [train.parts[part] for part in TRAINED_PARTS]
+    joined, units = np.hstack(parts), standard_units(parts)
+    mean = joined.mean(axis=0)
+    row_weights = flat_prior_weights(np.unique(train.languages, return_inverse=True)[1])
+    targets = np.equal.outer(train.languages, languages).astype(float)
+    ridge = Ridge((joined - mean) / units, targets, row_weights)
+    weights = ridge.weights / units
+    biases = ridge.biases - weights @ mean
+    halves = np.hsplit(weights, [parts[0].shape[1]])
+    return [LinearClassifier(languages, own, biases / 2) for own in halves]
+
+
+@dataclass(frozen=True)
+class Systems:
+    svms: list[LinearClassifier]  # One for each of the trained parts
+    ridge: list[LinearClassifier]  # The same
+    detection: LinearClassifier
+    is_detected: np.ndarray  # By language
+
+    def scores(self, vectors: Vectors) -> np.ndarray:
+        """Utterances x (two SVMs, the ridge regression, the detection, the offset) x languages."""
+        parts = [vectors.parts[part] for part in TRAINED_PARTS]
+        svms = [one.score(own) for one, own in zip(self.svms, parts, strict=True)]
+        ridge = sum(one.score(own) for one, own in zip(self.ridge, parts, strict=True))
+        detection = self.detection.score(vectors.parts["detection"])
+        offset = np.broadcast_to(self.is_detected, detection.shape)
+        return np.stack([*svms, ridge, detection, offset], axis=1)
+
+    def fused(self, scales: np.ndarray) -> list[LinearClassifier]:
+        """One classifier per part. Their scores add up to the fused log-likelihoods."""
+        *svm_scales, ridge_scale, detection_scale, offset = scales.tolist()
+        languages, fused = self.detection.languages, []
+        for svm, ridge, scale in zip(self.svms, self.ridge, svm_scales, strict=True):
+            weights = scale * svm.weights + ridge_scale * ridge.weights
+            biases = scale * svm.biases + ridge_scale * ridge.biases
+            fused.append(LinearClassifier(languages, weights, biases))
+        biases = detection_scale * self.detection.biases + offset * self.is_detected
+        return [
+            *fused,
+            LinearClassifier(languages, detection_scale * self.detection.weights, biases),
+        ]
+
+
+def fit_scales(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`scores` is utterances x systems x languages."""
     num_systems = scores.shape[1]
     return minimise_cross_entropy(
@@ -70,25 +125,24 @@ def fit_scales(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
         lambda scales: 1e-3 * scales,
         np.zeros(num_systems),
         labels,
-        np.ones(len(labels)),
+        weights,
         num_positive=num_systems,
     )
 
 
-def held_out_trials(train: Vectors, detection: LinearClassifier) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and languages of some Common Voice speakers, from SVMs that did not hear them."""
+def held_out_trials(train: Vectors, systems: Systems) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and languages of some Common Voice speakers, from systems trained without them."""
     speakers = np.unique(train.speakers[~train.is_fleurs])
     chosen = np.random.default_rng(0).choice(speakers, HELD_OUT_SPEAKERS, replace=False)
     is_held_out = np.isin(train.speakers, chosen)
     taught, test = subset(train, ~is_held_out), subset(train, is_held_out)
-    svms = [train_svms(taught.parts[part], taught.languages) for part in PARTS[:2]]
-    classifiers = [*(widened(svm, detection.languages) for svm in svms), detection]
-    return scores_of(classifiers, test), test.languages
-
-
-def scores_of(classifiers: list[LinearClassifier], vectors: Vectors) -> np.ndarray:
-    pairs = zip(classifiers, PARTS, strict=True)
-    return np.stack([classifier.score(vectors.parts[part]) for classifier, part in pairs], axis=1)
+    languages = systems.detection.languages
+    svms = [
+        widened(train_svms(taught.parts[part], taught.languages), languages)
+        for part in TRAINED_PARTS
+    ]
+    without = replace(systems, svms=svms, ridge=joint_ridge(taught, languages))
+    return without.scores(test), test.languages
 
 
 def main(data: str, exp: str) -> None:
@@ -101,27 +155,34 @@ def main(data: str, exp: str) -> None:
     detected = [find_language(code, trained) or three_letter_code(code) for code in codes]
     languages = tuple(sorted({*trained, *detected}))
 
-    classifiers, lineages = [], []
-    for part in PARTS:
-        if part == "detection":
-            classifier = detection_classifier(train, detected, languages)
-        else:
-            svm = read_model(Path(exp, part, "final.svm"), CLASSIFIER_KIND, LinearClassifier)
-            classifier = widened(svm.model, languages)
+    paths = [Path(exp, part, "final.svm") for part in TRAINED_PARTS]
+    systems = Systems(
+        [
+            widened(read_model(path, CLASSIFIER_KIND, LinearClassifier).model, languages)
+            for path in paths
+        ],
+        joint_ridge(train, languages),
+        detection_classifier(train, detected, languages),
+        np.isin(languages, detected),
+    )
+    held_out_scores, held_out_languages = held_out_trials(train, systems)
+    scores = np.concatenate([systems.scores(dev), held_out_scores])
+    labels = np.searchsorted(languages, np.append(dev.languages, held_out_languages))
+    counts = np.array([len(dev.languages), len(held_out_languages)])
+    shares = np.array([1 - COMMON_VOICE_SHARE, COMMON_VOICE_SHARE])
+    scales = fit_scales(scores, labels, np.repeat(shares * counts.sum() / counts, counts))
+
+    lineages = []
+    for part, classifier in zip(PARTS, systems.fused(scales), strict=True):
         lineages.append(train.lineages[part] | {"classifier": array_digest(classifier.biases)})
         record = Record("recipes/world", None, lineages[-1])
         write_model(Path(exp, part, "all.classifier"), CLASSIFIER_KIND, classifier, record)
-        classifiers.append(classifier)
-
-    held_out_scores, held_out_languages = held_out_trials(train, classifiers[-1])
-    scores = np.concatenate([scores_of(classifiers, dev), held_out_scores])
-    labels = np.searchsorted(languages, np.append(dev.languages, held_out_languages))
-    scales = fit_scales(scores, labels)
-    offsets, knots = np.zeros((1, len(languages))), np.array([SURE_SECONDS])
-    calibration = Calibration(languages, scales[None], offsets, knots=knots)
+    ones, offsets = np.ones((1, len(PARTS))), np.zeros((1, len(languages)))
+    calibration = Calibration(languages, ones, offsets, knots=np.array([SURE_SECONDS]))
     record = Record("recipes/world", None, {"systems": lineages})
     write_model(Path(exp, "final.cal"), CALIBRATION_KIND, calibration, record)
-    print(f"{len(languages)} languages; the weights of {', '.join(PARTS)}: {scales.round(2)}")
+    print(f"{len(languages)} languages; the weights of the two SVMs, the ridge regression and the")
+    print(f"detection, and the offset: {scales.round(2)}")
 
 
 if __name__ == "__main__":
