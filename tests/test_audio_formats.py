@@ -113,7 +113,8 @@ def test_opus_has_the_samples_that_soundfile_gives(tmp_path, speech, rate, chann
 def test_a_little_damage_becomes_silence_and_more_is_an_error(
     tmp_path, speech, caplog, name, codec
 ):
-    path = encode(tmp_path / name, codec, speech)
+    # An MP3 at 8 kHz has 8 kbit/s, so that the search for its next good frame skips seconds.
+    path = encode(tmp_path / name, codec, speech, rate=22050 if name == "a.mp3" else 8000)
     whole = decode(path)[:, 0]
     assert not caplog.messages
     spoil(path, 0.6, 1000)

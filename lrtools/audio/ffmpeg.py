@@ -54,7 +54,7 @@ def open_container(source: Source, form: str | None = None) -> "InputContainer":
 def audio_tracks(container: "InputContainer") -> list["AudioStream"]:
     """Those that FFmpeg can decode."""
     tracks = [track for track in container.streams.audio if track.codec_context]
-    return [track for track in tracks if track.sample_rate and track.channels]
+    return [one for one in tracks if one.codec_context.sample_rate and one.codec_context.channels]
 
 
 def check_track(name: str, track: int | None, count: int) -> None:
@@ -84,7 +84,11 @@ def _choose_track(name: str, tracks: list["AudioStream"], asked: int | None) -> 
     check_track(name, asked, len(tracks))
     if asked is not None:
         return tracks[asked]
-    chosen = max(tracks, key=lambda t: (bool(t.disposition & Disposition.default), t.channels))
+
+    def preference(track: "AudioStream") -> tuple[bool, int]:
+        return bool(track.disposition & Disposition.default), track.codec_context.channels
+
+    chosen = max(tracks, key=preference)
     if len(tracks) > 1:
         labels = [f"{n} ({t.language})" if t.language else str(n) for n, t in enumerate(tracks)]
         notices.several_tracks.give(
@@ -124,11 +128,12 @@ class FfmpegSound(SequentialSound):
         container = open_container(source, form)
         chosen = _choose_track(source.name, audio_tracks(container), track)
         self._unread: InputContainer | None = container
-        self._index, self._layout = chosen.index, chosen.layout
+        decoder = chosen.codec_context
+        self._index, self._layout = chosen.index, decoder.layout
         seconds = _stated_seconds(container, chosen)
-        length = None if seconds is None else round(seconds * chosen.sample_rate)
-        super().__init__(source.name, chosen.sample_rate, chosen.channels, length)
-        codec = chosen.codec_context.codec.canonical_name
+        length = None if seconds is None else round(seconds * decoder.sample_rate)
+        super().__init__(source.name, decoder.sample_rate, decoder.channels, length)
+        codec = decoder.codec.canonical_name
         self.coding = _SOUNDFILE_NAMES.get(codec, codec.upper())
 
     def decode(self) -> Blocks:

@@ -23,7 +23,7 @@ class Codec:
 
 
 CODECS = {
-    "mp3": Codec("libmp3lame", range(8, 65, 8), options={"compression_level": "7"}),
+    "mp3": Codec("libmp3lame", range(8, 65, 8), delay=1105, options={"compression_level": "7"}),
     "opus": Codec("libopus", range(6, 65), sample_format="s16", options={"compression_level": "2"}),
     "aac": Codec("aac", range(8, 49), delay=1024, options={"aac_coder": "fast"}),
     "g726": Codec("g726", range(16, 41, 8), sample_rates=(8000,), sample_format="s16"),
@@ -51,7 +51,9 @@ def _decode(encoder: Any, packets: list[Any], name: str) -> tuple[np.ndarray, in
     decoder.sample_rate, decoder.layout = encoder.sample_rate, "mono"
     decoder.extradata = encoder.extradata
     decoder.options = {"bits_per_coded_sample": str(encoder.bit_rate // encoder.sample_rate)}
-    frames = [frame for packet in [*packets, None] for frame in decoder.decode(packet)]
+    # Without the encoder's note of its delay, which for Opus is counted at the wrong rate
+    bare_packets = [av.Packet(bytes(packet)) for packet in packets]
+    frames = [frame for packet in [*bare_packets, None] for frame in decoder.decode(packet)]
     samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
     scale = _FULL_SCALE if samples.dtype == np.int16 else 1
     return samples.astype(np.float32) / scale, frames[0].sample_rate
@@ -62,12 +64,9 @@ def through_codec(samples: np.ndarray, rate: int, name: str, kbit_rate: int) -> 
     codec = CODECS[name]
     codec_rate = next((r for r in codec.sample_rates if r >= rate), codec.sample_rates[-1])
     gain = _PEAK / max(float(np.abs(samples).max()), 1e-30)
-    padded = np.pad(samples * gain, (0, rate // 10)).astype(
-        np.float32
-    )  # The end must come out too.
-    encoder, packets = _encode(
-        soxr.resample(padded, rate, codec_rate), codec_rate, codec, kbit_rate
-    )
+    padded = np.pad(samples * gain, (0, rate // 10))  # The end must come out too.
+    resampled = soxr.resample(padded.astype(np.float32), rate, codec_rate)
+    encoder, packets = _encode(resampled, codec_rate, codec, kbit_rate)
     decoded, decoded_rate = _decode(encoder, packets, name)
     del encoder, packets
     gc.collect(0)  # PyAV's encoder holds large buffers in a reference cycle.
