@@ -27,7 +27,8 @@ start_recipe results
 unchecked=true
 sets=(eval telephone noisy mp3)
 for source in ${sources[@]+"${sources[@]}"}; do sets+=("source_$(basename "${source%.*}")"); done
-if [[ $debian == true ]]; then sets+=(debian); fi
+peer_sets=(eval_wav telephone noisy mp3) # Kaldi reads only 8 kHz WAV files.
+if [[ $debian == true ]]; then sets+=(debian) peer_sets+=(debian); fi
 
 timed() { python local/timed.py "$@"; }
 
@@ -68,14 +69,14 @@ if [[ -n $kaldi ]] && stage 3 "Kaldi's i-vectors"; then
   changed_copy dev speed1 dev_wav
   peer() { PATH=$PATH:$kaldi timed "$1" local/kaldi_ivectors.sh "${@:2}" 2>>"$dir/log"; }
   peer "$dir/train.json" train "$data/train_wav" "$dir"
-  for set in train_wav dev_wav eval_wav "${sets[@]:1}"; do
+  for set in train_wav dev_wav "${peer_sets[@]}"; do
     peer "$dir/$set.json" extract "$data/$set" "$dir" "$dir/$set.ark"
   done
   lrtools train-gaussian "$dir/train_wav.ark" "$data/train_wav/utt2lang" "$dir/final.gaussian"
   lrtools score "$dir/final.gaussian" "$dir/dev_wav.ark" "$dir/dev.raw"
   python local/add_silent_rows.py "$dir/dev.raw" "$data/dev_wav"
   lrtools calibrate train --key "$data/dev_wav/utt2lang" "$dir/dev.raw" "$dir/final.cal"
-  for set in eval_wav "${sets[@]:1}"; do
+  for set in "${peer_sets[@]}"; do
     lrtools score "$dir/final.gaussian" "$dir/$set.ark" "$dir/$set.raw"
     python local/add_silent_rows.py "$dir/$set.raw" "$data/$set"
     lrtools calibrate apply "$dir/final.cal" "$dir/$set.raw" "$dir/$set.tsv"
