@@ -14,7 +14,7 @@ import numpy as np
 # from seeming sure, and only strong evidence takes the answer away.
 UNKNOWN_PRIOR = 0.25
 _SHARE_OF_DOUBT = 0.2
-_LOWER_LOG_ODDS = 4.5
+_LOWER_LOG_ODDS = 5.5
 
 
 def mean_posteriors(posteriors: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from lrtools.training.work_dir import update_list
 
 # For an encoder that has no background, so that Whisper's detection is the only reference.
 # recipes/world/local/fit_background.py prints them; these are the mean of base's and small's.
-_DETECTION_ONLY_WEIGHTS = np.array([-7.1, -0.73, 3.7, 1.05, 9.75])
+_DETECTION_ONLY_WEIGHTS = np.array([-7.05, -0.7, 3.7, 0.93, 9.76])
 _PIECES_PER_LANGUAGE = 200
 
 

@@ -5,7 +5,7 @@ steps=$recipe/steps && [[ -d $steps ]] || steps=$recipe/../steps
 . "$steps/recipe.sh"
 
 about="Builds a ready-made model, and the background that gives users' models the class 'other'.
-docs/world.md describes the four manifests. Whisper-small takes about an hour of one core."
+docs/world.md describes the four manifests. Whisper-small takes 15 to 60 minutes of one core."
 model=world; option model "world or world-fast."
 fleurs=; option fleurs "A manifest of FLEURS."
 voxlingua=; option voxlingua "A manifest of VoxLingua107, with the splits dev and eval."

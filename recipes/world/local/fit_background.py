@@ -24,7 +24,7 @@ from lrtools.scores.calibration.llr import log_softmax
 from lrtools.scores.linear import LinearClassifier
 from lrtools.subsystem.open_set import BACKGROUND_KIND, Background
 
-FUSION = {"encoder": 0.8, "decoder": 0.2}  # About what `train` finds
+FUSION = {"encoder": 0.8, "decoder": 0.2}  # About what `train` finds without its supervector
 NUM_MODELS = {2: 10, 3: 6, 5: 12, 10: 4, 20: 2, 40: 1}  # By their number of languages
 LEAST_SPEAKERS = 15  # For a language to be one of a model's
 HELD_OUT_SHARE = 0.3

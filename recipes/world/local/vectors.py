@@ -13,7 +13,7 @@ from lrtools.scores.svm import fit_svms
 from lrtools.settings.classifier import SvmSettings
 
 PARTS = ("encoder", "decoder", "detection")
-SVM = SvmSettings(standardise=True, relative_cost=5, balance=True)  # As in the neural preset
+SVM = SvmSettings(standardise=True, relative_cost=2, balance=True)  # As in the neural preset
 
 
 @dataclass(frozen=True)
