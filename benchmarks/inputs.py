@@ -68,8 +68,11 @@ def make_system(bench: Bench) -> None:
     """Features of each shape, a UBM of 1024 components, and statistics and vectors of the clips."""
     make_audio(bench)
     if not (bench.work / "final.svm").exists():
+        # The trained detector leaves a few clips with no frames, and gmm-gselect stops at those.
         bench.run(
-            f"""for shape in {" ".join(SHAPES)}; do compute-sdc $shape $shape.scp; done
+            f"""for shape in {" ".join(SHAPES)}; do
+              compute-sdc --detector energy $shape $shape.scp
+            done
             train-ubm --num-components 1024 --num-iters 1 30s.scp final.ubm
             lrtools copy-ubm final.ubm final.dubm
             awk 'NR % 36 < 10' 4s.scp >1000.scp
