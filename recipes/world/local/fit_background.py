@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from fuse_with_detection import fit_scales
 from sklearn.linear_model import LogisticRegression
@@ -19,11 +20,13 @@ from vectors import Vectors, read_vectors, subset, train_svms
 
 from lrtools.formats.model_file import write_model
 from lrtools.formats.record import Record
+from lrtools.formats.shipped import read_preset
 from lrtools.scores import unknown
 from lrtools.scores.calibration.llr import log_softmax
 from lrtools.scores.linear import LinearClassifier
 from lrtools.subsystem.open_set import BACKGROUND_KIND, Background
 
+SVM = msgspec.structs.replace(read_preset("default").subsystem[0].svm, balance=True)
 FUSION = {"encoder": 0.8, "decoder": 0.2}  # About what `train` finds without its supervector
 NUM_MODELS = {2: 10, 3: 6, 5: 12, 10: 4, 20: 2, 40: 1}  # By their number of languages
 LEAST_SPEAKERS = 15  # For a language to be one of a model's
@@ -32,12 +35,10 @@ HELD_OUT_SHARE = 0.3
 
 def train_reference(fleurs: Vectors, dev: Vectors) -> LinearClassifier:
     """SVMs whose scores are scaled to be log-likelihoods."""
-    svms = train_svms(fleurs.parts["decoder"], fleurs.languages)
+    svms = train_svms(fleurs.parts["decoder"], fleurs.languages, SVM)
     covered = subset(dev, np.isin(dev.languages, svms.languages))
     labels = np.searchsorted(svms.languages, covered.languages)
-    (scale,) = fit_scales(
-        svms.score(covered.parts["decoder"])[:, None], labels, np.ones(len(labels))
-    )
+    (scale,) = fit_scales(svms.score(covered.parts["decoder"])[:, None], labels)
     return replace(svms, weights=np.float32(scale) * svms.weights, biases=scale * svms.biases)
 
 
@@ -51,7 +52,7 @@ def trials_of_model(
         return [np.exp(log_softmax(one)) for one in logits]
 
     names, labels = np.unique(taught.languages, return_inverse=True)
-    svms = {part: train_svms(taught.parts[part], taught.languages) for part in FUSION}
+    svms = {part: train_svms(taught.parts[part], taught.languages, SVM) for part in FUSION}
     profiles = [unknown.mean_posteriors(one, labels) for one in posteriors(taught)]
     for test in tests:
         scores = sum(FUSION[part] * svms[part].score(test.parts[part]) for part in FUSION)

@@ -18,13 +18,14 @@ from vectors import PARTS, Vectors, read_vectors, subset, train_svms
 
 from lrtools.adaptation.ridge import Ridge
 from lrtools.formats.encoder_store import StoredEncoder
-from lrtools.formats.model_file import read_model, write_model
+from lrtools.formats.model_file import unpack_model, write_model
 from lrtools.formats.record import Record
 from lrtools.formats.ubm import array_digest
 from lrtools.languages import find_language, three_letter_code
 from lrtools.scores.calibration.model import Calibration
 from lrtools.scores.calibration.regression import flat_prior_weights, minimise_cross_entropy
 from lrtools.scores.linear import LinearClassifier
+from lrtools.settings.classifier import SvmSettings
 from lrtools.settings.encoder import EncoderSettings
 from lrtools.stages.calibration import KIND as CALIBRATION_KIND
 from lrtools.stages.scores import CLASSIFIER_KIND
@@ -116,8 +117,10 @@ class Systems:
         ]
 
 
-def fit_scales(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`scores` is utterances x systems x languages."""
+def fit_scales(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """`scores` is utterances x systems x languages. By default all utterances count equally."""
     num_systems = scores.shape[1]
     return minimise_cross_entropy(
         lambda scales: scales @ scores,
@@ -125,12 +128,14 @@ def fit_scales(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> n
         lambda scales: 1e-3 * scales,
         np.zeros(num_systems),
         labels,
-        weights,
+        np.ones(len(labels)) if weights is None else weights,
         num_positive=num_systems,
     )
 
 
-def held_out_trials(train: Vectors, systems: Systems) -> tuple[np.ndarray, np.ndarray]:
+def held_out_trials(
+    train: Vectors, systems: Systems, settings: SvmSettings
+) -> tuple[np.ndarray, np.ndarray]:
     """Scores and languages of some Common Voice speakers, from systems trained without them."""
     speakers = np.unique(train.speakers[~train.is_fleurs])
     chosen = np.random.default_rng(0).choice(speakers, HELD_OUT_SPEAKERS, replace=False)
@@ -138,7 +143,7 @@ def held_out_trials(train: Vectors, systems: Systems) -> tuple[np.ndarray, np.nd
     taught, test = subset(train, ~is_held_out), subset(train, is_held_out)
     languages = systems.detection.languages
     svms = [
-        widened(train_svms(taught.parts[part], taught.languages), languages)
+        widened(train_svms(taught.parts[part], taught.languages, settings), languages)
         for part in TRAINED_PARTS
     ]
     without = replace(systems, svms=svms, ridge=joint_ridge(taught, languages))
@@ -156,16 +161,15 @@ def main(data: str, exp: str) -> None:
     languages = tuple(sorted({*trained, *detected}))
 
     paths = [Path(exp, part, "final.svm") for part in TRAINED_PARTS]
+    svms = [unpack_model(one.read_bytes(), one, CLASSIFIER_KIND, LinearClassifier) for one in paths]
+    settings = msgspec.convert(svms[0].record.settings, SvmSettings)
     systems = Systems(
-        [
-            widened(read_model(path, CLASSIFIER_KIND, LinearClassifier).model, languages)
-            for path in paths
-        ],
+        [widened(svm.model, languages) for svm in svms],
         joint_ridge(train, languages),
         detection_classifier(train, detected, languages),
         np.isin(languages, detected),
     )
-    held_out_scores, held_out_languages = held_out_trials(train, systems)
+    held_out_scores, held_out_languages = held_out_trials(train, systems, settings)
     scores = np.concatenate([systems.scores(dev), held_out_scores])
     labels = np.searchsorted(languages, np.append(dev.languages, held_out_languages))
     counts = np.array([len(dev.languages), len(held_out_languages)])

@@ -13,7 +13,6 @@ from lrtools.scores.svm import fit_svms
 from lrtools.settings.classifier import SvmSettings
 
 PARTS = ("encoder", "decoder", "detection")
-SVM = SvmSettings(standardise=True, relative_cost=2, balance=True)  # As in the neural preset
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,11 @@ def read_vectors(data: str, exp: str, name: str) -> Vectors:
     )
 
 
-def train_svms(vectors: np.ndarray, languages: np.ndarray) -> LinearClassifier:
+def train_svms(
+    vectors: np.ndarray, languages: np.ndarray, settings: SvmSettings
+) -> LinearClassifier:
     names, labels = np.unique(languages, return_inverse=True)
-    ((weights, biases),) = fit_svms(vectors, labels, np.ones((1, len(labels)), bool), SVM)
+    ((weights, biases),) = fit_svms(vectors, labels, np.ones((1, len(labels)), bool), settings)
     return LinearClassifier(tuple(names.tolist()), weights.astype(np.float32), biases)
 
 
