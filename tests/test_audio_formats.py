@@ -101,23 +101,23 @@ def test_opus_has_the_samples_that_soundfile_gives(tmp_path, speech, rate, chann
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"),
+    ("name", "codec", "rate", "spoilt_bytes"),
     [
-        ("a.mp3", "libmp3lame"),
-        ("a.m4a", "aac"),
-        ("a.aac", "aac"),
-        ("a.flac", "flac"),
-        ("a.opus", "libopus"),
+        ("a.mp3", "libmp3lame", 22050, 1000),
+        ("a.mp3", "libmp3lame", 8000, 250),  # At 8 kbit/s these last as long, a quarter second.
+        ("a.m4a", "aac", 8000, 1000),
+        ("a.aac", "aac", 8000, 1000),
+        ("a.flac", "flac", 8000, 1000),
+        ("a.opus", "libopus", 8000, 1000),
     ],
 )
 def test_a_little_damage_becomes_silence_and_more_is_an_error(
-    tmp_path, speech, caplog, name, codec
+    tmp_path, speech, caplog, name, codec, rate, spoilt_bytes
 ):
-    # An MP3 at 8 kHz has 8 kbit/s, so that the search for its next good frame skips seconds.
-    path = encode(tmp_path / name, codec, speech, rate=22050 if name == "a.mp3" else 8000)
+    path = encode(tmp_path / name, codec, speech, rate=rate)
     whole = decode(path)[:, 0]
     assert not caplog.messages
-    spoil(path, 0.6, 1000)
+    spoil(path, 0.6, spoilt_bytes)
     damaged = decode(path)[:, 0]
     (warning,) = caplog.messages
     assert name in warning and "became silence" in warning

@@ -17,6 +17,7 @@ from lrtools.audio.packets import (
     USUAL_PACKET_SECONDS,
     Packets,
     format_name,
+    without_side_data,
 )
 from lrtools.audio.sound import BLOCK_SAMPLES, Blocks, SequentialSound, join_blocks, unreadable
 from lrtools.audio.sources import Source
@@ -109,13 +110,6 @@ def _stated_seconds(container: "InputContainer", track: "AudioStream") -> float 
     return None
 
 
-def _without_container_delay(packet: "Packet") -> "Packet":
-    """The Opus header says how many samples to skip. Older WebM writers state a wrong number."""
-    import av
-
-    return av.Packet(bytes(packet))
-
-
 class FfmpegSound(SequentialSound):
     """One audio track. `stated_length` is in samples, where the caller has read the header."""
 
@@ -168,9 +162,10 @@ class FfmpegSound(SequentialSound):
         packets = Packets(self._source, container, track)
         position = 0
         for number, packet in enumerate(packets):
+            # The Opus header says how many samples to skip. Older WebM files state it wrongly.
             is_opus_start = number == 0 and self.coding == "OPUS"
             pieces = self._decode_packet(
-                track, _without_container_delay(packet) if is_opus_start else packet
+                track, without_side_data(packet) if is_opus_start else packet
             )
             if pieces is None:
                 packets.reject(packet)

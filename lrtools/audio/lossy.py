@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import soxr
 
+from lrtools.audio.packets import without_side_data
+
 _PEAK = 0.5  # Of full scale: a codec's quality depends on the level.
 _FULL_SCALE = 32768
 
@@ -52,7 +54,7 @@ def _decode(encoder: Any, packets: list[Any], name: str) -> tuple[np.ndarray, in
     decoder.extradata = encoder.extradata
     decoder.options = {"bits_per_coded_sample": str(encoder.bit_rate // encoder.sample_rate)}
     # Without the encoder's note of its delay, which for Opus is counted at the wrong rate
-    bare_packets = [av.Packet(bytes(packet)) for packet in packets]
+    bare_packets = map(without_side_data, packets)
     frames = [frame for packet in [*bare_packets, None] for frame in decoder.decode(packet)]
     samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
     scale = _FULL_SCALE if samples.dtype == np.int16 else 1

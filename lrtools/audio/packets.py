@@ -24,6 +24,13 @@ _LONGEST_OGG_PACKET_SECONDS = 1.0
 _MIN_GAP_SECONDS = 0.05  # Times are rounded, and Vorbis packets overlap.
 
 
+def without_side_data(packet: "Packet") -> "Packet":
+    """Its bytes alone, so that the decoder skips no samples on the word of a writer."""
+    import av
+
+    return av.Packet(bytes(packet))
+
+
 def format_name(container: "InputContainer") -> str:
     return container.format.name.partition(",")[0]
 
