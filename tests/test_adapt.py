@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ROOT, demo_rows, random_gmm, write_manifest
+from helpers import DEMO, ROOT, demo_rows, random_gmm, write_manifest
 
 import lrtools
 from lrtools.adaptation.correction import Correction, learn_correction
@@ -98,6 +98,25 @@ def test_stand_ins_have_the_languages_means_but_are_no_clip(rng):
     assert np.abs(made_up @ along).mean() == pytest.approx(along @ along, rel=0.25)
     differences = real - np.repeat([along, -along], 100, axis=0)
     assert np.abs(np.corrcoef(made_up, differences)[:200, 200:]).max() < 0.3
+
+
+def test_stand_ins_score_as_real_clips_do_where_values_are_sparse(planted, rng):
+    def draw(classes, count):
+        """As in a supervector, a rare component is 0 except in the odd clip that reaches it."""
+        vectors, labels = planted.draw(classes, count)
+        is_reached = rng.random((len(labels), 300)) < 0.01
+        return np.hstack([vectors, is_reached], dtype=np.float32), labels
+
+    vectors, labels = draw(range(NUM_OLD), 40)
+    stand_ins = make_stand_ins({0: vectors}, labels.astype(str), 0)
+    made_up = stand_ins.standard_vectors()
+    new, old = (stand_ins.standardise(draw(one, 40)[0]) for one in ([NUM_OLD], range(NUM_OLD)))
+    is_new = np.arange(len(new) + len(made_up)) < len(new)
+    ridge = Ridge(np.vstack([new, made_up]), 1.0 * is_new[:, None], np.ones(len(is_new)))
+    # On a scale from 0 to 1, for the old languages and for the new one
+    assert np.mean(old @ ridge.weights.T) == pytest.approx(
+        np.mean(made_up @ ridge.weights.T), abs=0.1
+    )
 
 
 def test_twenty_clips_add_a_language_and_the_others_stay(planted):
@@ -219,6 +238,16 @@ def test_languages_are_added_one_after_the_other(small_model, adapt, cli, tmp_pa
     assert share_right(tmp_path / "two.model", "rus", "tur") > 0.6
     old = "deu", "eng", "fra"
     assert share_right(tmp_path / "two.model", *old) > share_right(small_model, *old) - 0.1
+
+
+def test_the_folder_of_the_corpus_does_not_change_the_result(small_model, adapt, tmp_path):
+    outcomes = []
+    for folder in (tmp_path / "here", tmp_path / "there"):
+        folder.symlink_to(DEMO)
+        rows = rows_of("tur", split="dev")
+        moved = [row | {"path": row["path"].replace(str(DEMO), str(folder))} for row in rows]
+        outcomes.append(adapt(small_model, moved))
+    assert outcomes[0] == outcomes[1]
 
 
 def test_its_own_training_clips_leave_a_model_as_it_is(small_model, adapt, tmp_path):

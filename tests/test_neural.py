@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import demo_rows, demo_speech, write_manifest
+from helpers import DEMO, demo_rows, demo_speech, write_manifest
 from whisper_helpers import TINY, require_download
 
 import lrtools
@@ -15,8 +15,12 @@ TAUGHT = ("deu", "spa")
 
 
 def manifest_of(path, languages, step):
+    """With paths below its own folder, so that the keys, which seed training, never change."""
+    audio = path.with_suffix(".audio")
+    audio.symlink_to(DEMO)
+    rows = [row for row in demo_rows("train") if row["language"] in languages][::step]
     write_manifest(
-        path, [row for row in demo_rows("train") if row["language"] in languages][::step]
+        path, [row | {"path": row["path"].replace(str(DEMO), audio.name)} for row in rows]
     )
     return path
 
@@ -80,12 +84,11 @@ def test_out_of_set_data_feed_the_same_class(tmp_path):
 def test_adapt_adds_a_language_and_keeps_other(neural, cli, tmp_path):
     cli("adapt", neural, manifest_of(tmp_path / "new.tsv", ["fra"], 1), "adapted")
     model = lrtools.load_model(tmp_path / "adapted")
-    # Its own clips: on new voices, so small a model is right only about half of the time.
-    paths = [row["path"] for row in demo_rows("train") if row["language"] == "fra"][:10]
-    answers = [model.identify(path) for path in paths]
-    assert sum(answer.language == "fra" for answer in answers) >= 6
-    assert [model.identify(demo_speech(name), 8000).language for name in TAUGHT] == list(TAUGHT)
-    assert set(answers[0].probabilities) == {*TAUGHT, "fra", "other"}
+    for language in (*TAUGHT, "fra"):
+        paths = [row["path"] for row in demo_rows("eval") if row["language"] == language]
+        answers = [model.identify(path) for path in paths]
+        assert np.mean([answer.language == language for answer in answers]) >= 0.7
+        assert set(answers[0].probabilities) == {*TAUGHT, "fra", "other"}
 
 
 def test_doubt_comes_long_before_rejection():

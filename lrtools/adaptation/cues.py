@@ -9,7 +9,7 @@ from lrtools.adaptation.ridge import Ridge
 from lrtools.scores.calibration.regression import flat_prior_weights
 from lrtools.subsystem.stand_ins import StandIns, standard_units
 
-_WIDEST_GAP = 2.7  # In standard deviations of a new language's scores
+_WIDEST_GAP = 3.5  # In standard deviations of the scores
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ def _on_the_same_channel(negatives: np.ndarray, positives: np.ndarray) -> np.nda
     cannot show how much. So whatever exceeds a usual gap is put down to the channel.
     """
     gap = positives.mean() - negatives.mean()
-    excess = max(gap - _WIDEST_GAP * positives.std(), 0)
+    deviation = (positives.std() + negatives.std()) / 2  # That of twenty clips alone is too noisy.
+    excess = max(gap - _WIDEST_GAP * deviation, 0)
     return negatives + excess
 
 

@@ -50,8 +50,10 @@ def hear_pieces(
     sources = [one.frames for one in model.subsystems] + model.reference_sources
     make_frames = FrameMaker(sources, placement)
     changes = {piece.clip.key: [copy.change for copy in piece.copies] for piece in pieces}
-    # Each piece draws its own channel, so that even one speaker is heard through many.
-    copies = Copies(changes, speakers={key: key for key in changes}, seed=seed)
+    # Each piece draws its own channel, so that even one speaker is heard through many. It draws by
+    # its number, because a key may hold the folder that the corpus happens to lie in.
+    speakers = {key: str(number) for number, key in enumerate(changes)}
+    copies = Copies(changes, speakers, seed)
 
     def of_piece(utterance: Utterance, blocks: Iterator[np.ndarray]) -> list[Heard]:
         signal = Signal.of(blocks, model.sample_rate, model.detector)

@@ -1,7 +1,7 @@
 """Made-up vectors that stand in for a model's training data when a language is added to it.
 
 Each is a language's mean plus a random mixture of several clips' differences from that mean, and
-only the sign of each value is kept. So they are small, and none is the vector of a clip.
+only one bit of each value is kept. So they are small, and none is the vector of a clip.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,22 @@ import numpy as np
 NUM_FOLDS = 5
 MOST_STAND_INS = 400
 _CLIPS_MIXED = 8
+_ERROR_FEEDBACK = 0.1  # More would follow the mean more closely, and each mixture less so.
+
+
+def _unbiased_signs(mixtures: np.ndarray, sizes: np.ndarray, folds: list[int]) -> np.ndarray:
+    """Signs that are right on average, as each rounding error is carried on within its fold.
+
+    Plain signs are not where values are skewed, as those of a supervector's rare components are.
+    A regression would then learn to tell stand-ins from real speech, in whatever language.
+    """
+    errors = np.zeros((NUM_FOLDS, mixtures.shape[1]), np.float32)
+    signs = []
+    for mixture, size, fold in zip(mixtures, sizes, folds, strict=True):
+        is_positive = mixture + _ERROR_FEEDBACK * errors[fold] > 0
+        errors[fold] += mixture - np.where(is_positive, size, -size)
+        signs.append(np.packbits(is_positive))
+    return np.array(signs)
 
 
 @dataclass(frozen=True)
@@ -51,7 +67,7 @@ class StandIns:
         sizes = np.square(mixed).sum(axis=1) / (np.abs(mixed).sum(axis=1) + 1e-30)
         return replace(
             self,
-            signs=np.vstack([self.signs, np.packbits(mixed > 0, axis=1)]),
+            signs=np.vstack([self.signs, _unbiased_signs(mixed, sizes, folds)]),
             sizes=np.append(self.sizes, sizes),
             folds=np.append(self.folds, np.array(folds, np.uint8)),
         )
