@@ -29,11 +29,12 @@ def run_lrtools(line, *arguments, cwd, status=0, **options):
     return result
 
 
-def demo_rows(split=None):
+def demo_rows(split=None, folder=DEMO):
+    """`folder` starts the paths, for a corpus that is reached through a link."""
     with open(DEMO / "manifest.tsv", encoding="utf-8") as stream:
         rows = list(csv.DictReader(stream, delimiter="\t"))
     return [
-        row | {"path": str(DEMO / row["path"])} for row in rows if split in (None, row["split"])
+        row | {"path": str(folder / row["path"])} for row in rows if split in (None, row["split"])
     ]
 
 

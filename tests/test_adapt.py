@@ -193,8 +193,8 @@ def test_the_stored_model_computes_the_correction(rng, new_languages, has_matric
     assert log_softmax(run(adapted)[1][:, columns]) == pytest.approx(log_softmax(wanted), abs=1e-4)
 
 
-def rows_of(*languages, split=None):
-    return [row for row in demo_rows(split) if row["language"] in languages]
+def rows_of(*languages, split=None, folder=DEMO):
+    return [row for row in demo_rows(split, folder) if row["language"] in languages]
 
 
 @pytest.fixture(scope="module")
@@ -244,9 +244,7 @@ def test_the_folder_of_the_corpus_does_not_change_the_result(small_model, adapt,
     outcomes = []
     for folder in (tmp_path / "here", tmp_path / "there"):
         folder.symlink_to(DEMO)
-        rows = rows_of("tur", split="dev")
-        moved = [row | {"path": row["path"].replace(str(DEMO), str(folder))} for row in rows]
-        outcomes.append(adapt(small_model, moved))
+        outcomes.append(adapt(small_model, rows_of("tur", split="dev", folder=folder)))
     assert outcomes[0] == outcomes[1]
 
 

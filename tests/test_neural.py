@@ -18,10 +18,8 @@ def manifest_of(path, languages, step):
     """With paths below its own folder, so that the keys, which seed training, never change."""
     audio = path.with_suffix(".audio")
     audio.symlink_to(DEMO)
-    rows = [row for row in demo_rows("train") if row["language"] in languages][::step]
-    write_manifest(
-        path, [row | {"path": row["path"].replace(str(DEMO), audio.name)} for row in rows]
-    )
+    rows = [row for row in demo_rows("train", audio) if row["language"] in languages]
+    write_manifest(path, rows[::step])
     return path
 
 

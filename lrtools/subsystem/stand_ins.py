@@ -18,7 +18,7 @@ _ERROR_FEEDBACK = 0.1  # More would follow the mean more closely, and each mixtu
 def _unbiased_signs(mixtures: np.ndarray, sizes: np.ndarray, folds: list[int]) -> np.ndarray:
     """Signs that are right on average, as each rounding error is carried on within its fold.
 
-    Plain signs are not where values are skewed, as those of a supervector's rare components are.
+    Plain signs are biased where values are skewed, as in a supervector's rare components.
     A regression would then learn to tell stand-ins from real speech, in whatever language.
     """
     errors = np.zeros((NUM_FOLDS, mixtures.shape[1]), np.float32)
